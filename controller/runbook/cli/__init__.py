@@ -1,0 +1,53 @@
+"""The `runbook` command. Each command's module is imported only when it is asked for."""
+
+import os
+import sys
+from importlib import import_module
+
+import typer
+
+from runbook.cli.terminal import warn
+from runbook.errors import RunbookError, UsageError
+
+# Command → module. A module has a `command` function, or an `app` of subcommands.
+COMMANDS = {
+    "demo": "demo",
+    "ingest": "ingest",
+    "query": "query",
+    "list": "listing",
+    "show": "show",
+    "search": "search",
+    "stats": "stats",
+    "forget": "forget",
+}
+
+
+def build_app(names: list[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+    @app.callback(no_args_is_help=True)
+    def runbook() -> None:
+        """Memory for agents: store trajectories, get small, cited evidence for a question."""
+
+    for name in names:
+        module = import_module(f"runbook.cli.{COMMANDS[name]}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(module.command)
+    return app
+
+
+def main() -> None:
+    # Our arrays are small, and starting a BLAS thread for each core slows every command.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    asked = [name for name in sys.argv[1:2] if name in COMMANDS]
+    try:
+        build_app(asked or list(COMMANDS))(prog_name="runbook")
+    except RunbookError as error:
+        warn(f"runbook: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        warn(f"runbook: {error.strerror or error}{place}.")
+        sys.exit(1)

@@ -1,0 +1,46 @@
+"""Small facts about trajectories, such as the file that they came from or a note that cites them.
+
+A mark goes when a trajectory that it is about is rewritten or forgotten. Appending keeps it.
+"""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+
+def put(
+    connection: sqlite3.Connection, scope: int, kind: str, key: str, value: Any, ids: Iterable[str]
+) -> None:
+    drop(connection, scope, kind, key)
+    mark = connection.execute(
+        "INSERT INTO marks (scope, kind, key, value) VALUES (?, ?, ?, ?)",
+        (scope, kind, key, msgspec.json.encode(value)),
+    ).lastrowid
+    connection.executemany(
+        "INSERT INTO marked SELECT number, ? FROM trajectories WHERE scope = ? AND id = ?",
+        ((mark, scope, id) for id in set(ids)),
+    )
+
+
+def read(connection: sqlite3.Connection, scope: int, kind: str, key: str | None) -> dict[str, Any]:
+    query = "SELECT key, value FROM marks WHERE scope = ? AND kind = ?"
+    if key is None:
+        rows = connection.execute(f"{query} ORDER BY number", (scope, kind))
+    else:
+        rows = connection.execute(f"{query} AND key = ?", (scope, kind, key))
+    return {key: msgspec.json.decode(value) for key, value in rows}
+
+
+def drop(connection: sqlite3.Connection, scope: int, kind: str, key: str) -> None:
+    connection.execute(
+        "DELETE FROM marks WHERE scope = ? AND kind = ? AND key = ?", (scope, kind, key)
+    )
+
+
+def drop_about(connection: sqlite3.Connection, trajectory: int) -> None:
+    connection.execute(
+        "DELETE FROM marks WHERE number IN (SELECT mark FROM marked WHERE trajectory = ?)",
+        (trajectory,),
+    )
