@@ -1,0 +1,99 @@
+"""A conversation with a model, the same over both APIs."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from runbook.llm import chat, responses
+from runbook.llm.endpoint import Endpoint, ModelError
+from runbook.llm.image import Image
+from runbook.llm.messages import Json, Part, Reply, Tool, ToolCall, Turn
+from runbook.llm.transport import request
+
+_NO_IMAGE = "[An image is left out here: this model takes only text.]"
+_ABOUT_IMAGES = r"(?i)image|multi-?modal|vision"
+
+
+class Conversation:
+    """A failed `reply` changes nothing, so it can be tried again."""
+
+    def __init__(self, endpoint: Endpoint, system: str, tools: Sequence[Tool] = ()) -> None:
+        self.endpoint = endpoint
+        self.system = system
+        self.tools = tuple(tools)
+        self.images_dropped = False
+        self._turns = [Turn()]
+
+    def add_user(self, parts: Part | Sequence[Part]) -> None:
+        self._turns[-1].user += _listed(parts)
+
+    def add_result(self, call: ToolCall, parts: Part | Sequence[Part]) -> None:
+        self._turns[-1].results.append((call, _listed(parts)))
+
+    def reply(self, *, require: str | None = None, seconds: float | None = None) -> Reply:
+        """Asks the model. `require` names the tool to call; `seconds` includes the retries."""
+        started = time.monotonic()
+        deadline = None if seconds is None else started + seconds
+        text_only = [_without_images(turn) for turn in self._turns]
+        turns = text_only if self.images_dropped else self._turns
+        try:
+            reply, said = self._ask(turns, require, deadline)
+        except ModelError as error:
+            if turns == text_only or not _refuses_images(error):
+                raise
+            reply, said = self._ask(text_only, require, deadline)
+            self.images_dropped = True
+        self._turns[-1].said = said
+        self._turns.append(Turn())
+        return replace(reply, seconds=time.monotonic() - started)
+
+    def _ask(
+        self, turns: list[Turn], require: str | None, deadline: float | None
+    ) -> tuple[Reply, list[Json]]:
+        endpoint = self.endpoint
+        api = responses if endpoint.resolved_api == "responses" else chat
+        # llama.cpp and Ollama ignore a choice by name, so the other tools are withdrawn instead.
+        tools = [tool for tool in self.tools if require in (None, tool.name)]
+        if require and not tools:
+            raise ValueError(f"the conversation has no tool named {require!r}")
+        fields = {
+            "model": endpoint.model,
+            **api.write(endpoint, self.system, turns, tools),
+            "tool_choice": "required" if require else None,
+            "temperature": endpoint.temperature,
+            "top_p": endpoint.top_p,
+            **endpoint.extra_body,
+        }
+        body = {key: value for key, value in fields.items() if value is not None}
+        document = request(endpoint, api.PATH, body, deadline)
+        try:
+            reply, said = api.read(document)
+        except (LookupError, TypeError, AttributeError, ValueError):
+            problem = f"sent no reply; check that it serves OpenAI's {endpoint.resolved_api} API"
+            raise endpoint.error(problem) from None
+        return reply, said
+
+
+def ask(
+    endpoint: Endpoint, system: str, parts: Part | Sequence[Part], *, seconds: float | None = None
+) -> Reply:
+    conversation = Conversation(endpoint, system)
+    conversation.add_user(parts)
+    return conversation.reply(seconds=seconds)
+
+
+def _listed(parts: Part | Sequence[Part]) -> list[Part]:
+    return [parts] if isinstance(parts, str | Image) else list(parts)
+
+
+def _without_images(turn: Turn) -> Turn:
+    def texts(parts: list[Part]) -> list[Part]:
+        return [part if isinstance(part, str) else _NO_IMAGE for part in parts]
+
+    return Turn([(call, texts(parts)) for call, parts in turn.results], texts(turn.user), turn.said)
+
+
+def _refuses_images(error: ModelError) -> bool:
+    """vLLM and Ollama say so with 400, llama.cpp with 500, and gateways with 404 or 422."""
+    return error.status in (400, 404, 422, 500) and bool(re.search(_ABOUT_IMAGES, error.detail))
