@@ -1,0 +1,1 @@
+"""Each backend is a process whose standard streams lead to the guest."""
