@@ -5,8 +5,9 @@ follows each of its leads, and gives the span of the secret there, if it is one.
 """
 
 import re
+import string
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 MASK = "[masked]"
@@ -17,7 +18,7 @@ _SHAPES = (
     r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,}",
     r"gl(?:pat|ptt|rt|dt|ft|cbt|oas|soat|imt|agent)-[\w-]{20,}(?:\.\w\w\.\w{9})?",
     r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16,20}\b",
-    r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}",
+    r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}[\w-]|GOCSPX-[\w-]{20,}",
     r"(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{9,}",
     r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
     r"(?:hf|npm|gsk|r8|do[opr]_v1|shp(?:at|ca|pa|ss)|lin_api|ntn)_[A-Za-z0-9]{30,}",
@@ -38,23 +39,42 @@ _SURE_NAME = (
     r"bearer|bot|github|gitlab|hf|id|private|refresh|secret|session|slack)[_-]?token)$"
 )
 # These often name something else, so their value has to look random.
-_LOOSE_NAME = r"token|(?-i:_KEY|_PAT)|credentials?|[_\"']auth|sess(?:ion)?id|key-data"
+_LOOSE_NAME = (
+    r"token|(?-i:_KEY|_PAT)|credentials?|[_\"']auth|sessid|(?-i:sessionid|SESSIONID)|key-data"
+)
 _NAME = rf"(?i:{_PASSWORD}|{_KEY}|secret_key_base|{_LOOSE_NAME})"
 _HARMLESS_NAME = (
     r"(?i)(?:^|[_.-])(?:(?:[be]os|pad|unk|mask|cls|sep|start|end|stop|max|per|next|page)_?token|"
-    r"(?:public|pub|cache|primary|foreign|sort|gpg)_key|(?:to|first|second|should|must)_pass|"
+    r"(?:public|pub|cache|primary|foreign|sort|gpg)_key|publickeytoken|(?:to|first|second|should|must)_pass|"
     r"(?:no|ask|has|is|use|show|require|requires)[_-]\w+)$"
 )
-_PLACEHOLDER = (
-    r"(?is)\W*|.*(?:\[masked\]|\$[{(]|\{\{|\{\w*\}|%\(\w+\)s|\.\.\.|…|\*\*\*).*|\{.*\}|<.*|\[.*\]|"
-    r"\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|env:\w+)(?:\W.*)?|%\w+%|%[sr]|\+.*\+|(?:\w+[_-])*x{3,}|"
-    r"(?:\w+[_-])?(?:your|insert|replace|enter)[a-z_ -]*|[a-z_-]+[_-]here|(?:~|\.\.?)/.*|"
-    r"(?-i:(?:/[a-z_.-]+){2,})|https?://.*|none|null|nil|undefined|true|false|yes|no|on|off|empty|"
-    r"redacted|hidden|placeholder|todo|required|optional|str|string|bytes|bool|boolean|int|any"
+_NOT_A_VALUE = "(?is)" + "|".join(
+    (
+        # Blanks, and what is hidden already.
+        r"\W*|.*(?:\[masked\]|\.\.\.|…|\*\*\*).*|(?:\w+[_-])*x{3,}|redacted|hidden",
+        # References to a value that is kept elsewhere.
+        r".*(?:\$[{(]|\{\{|\{\w*\}|%\(\w+\)s).*|%\w+%|(?:%[sr]\W?)+|\{.*\}|https?://[^@]*|(?:~|\.\.?)/.*",
+        r"(?-i:\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|env:\w+)(?:\W.*)?|(?:/[a-z_.-]+){2,})",
+        r"(?-i:[A-Z_]+_(?:TOKEN|KEY|PASSWORD|SECRET))",
+        # Placeholders.
+        r"<.*>|[{<\[][a-z_ .:|'()\[\]-]*[}\]]?|[a-z_-]+[_-]here|placeholder|todo",
+        r"(?:\w+[_-])?(?:your|insert|replace|enter)(?:[_ -][a-z_ -]*|token|password|(?:api)?key)",
+        # Constants and types.
+        r"(?:none|null|nil|undefined|true|false|![01])(?:[,;].*)?|yes|no|on|off|empty|required|optional",
+        r"str|string\??|text|bytes|bool|boolean|int|any",
+        # The code between two strings, when the first ends with a secret's name.
+        r"\+.*\+|\s*[+,%] .*|[\s),\]}:](?:.{0,5}|.*\s.*)|\)[.,;].*\(|\\+[nr].*",
+    )
 )
-_PROSE = r"(?i)a|an|and|are|argument|as|can|flag|for|from|if|in|is|option|or|the|to|was|when|with"
-_QUOTED = r"""[bru]?(\\*+)("{3}|'{3}|["'`])((?:(?!\1\2)(?:\\\\|\\.|[^\n]))*+)(\1\2)?"""
-_BARE = r"""[^\s"'`\\，。；]"""
+_LABEL = r"(?=[A-Z].* )(?:.*[.:?]|.*(?i:password|token|secret|key)\b.*)"
+_PROSE = (
+    r"(?:an?|and|are|arg(?:ument)?s?|as|can|flags?|for|from|header|if|in|is|on|options?|or|"
+    r"param(?:eter)?s?|the|to|tokens?|value|was|when|will|with|[A-Z_]+|[-\[(|].*)\W?"
+)
+# Groups: the backslashes that escape each quote, the quote, the content, the closing quote.
+_QUOTED = r"""[bru]?(\\*+)(["'`])(?:\1\2\1\2)?((?:\1\\\1[\\"']|(?!\1\2|\2).)*+)(\1\2)?"""
+_CODE_PATH = r"(?:self|this|cls|os|settings|config|args|process)\..*|[\w.]*PrivateKey[A-Za-z]*"
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 _LONGEST_JUDGED = 200  # a value is judged by its start, so that refusing one takes bounded time
 
 
@@ -78,43 +98,45 @@ def _only_names(value: str, name: str) -> bool:
     return bool(value) and name.endswith(value)
 
 
+def _is_value(value: str) -> bool:
+    if len(value) > _LONGEST_JUDGED:
+        value = value[: _LONGEST_JUDGED - 1] + value[-1]
+    return not _re(_NOT_A_VALUE).fullmatch(value)
+
+
 def _is_secret_literal(name: str, value: str) -> bool:
-    if _re(_HARMLESS_NAME).search(name) or _re(_PLACEHOLDER).fullmatch(value):
+    if not _re(_SURE_NAME).search(name) and not _looks_random(value):
         return False
-    if not _re(_SURE_NAME).search(name):
-        return _looks_random(value)
-    label = r"[A-Z]\S* [a-z].*|.* .*[.:?]|(?i:.*(?:password|token|secret|key)\b.* .*)|[A-Z]+_[A-Z_]+"
-    between_strings = r"[\s),\]}:+%](?:.{0,5}|.*\s.*)|\)[.,;].*\("
-    return not (_only_names(value, name) or _re(f"{label}|{between_strings}").fullmatch(value))
+    if _re(_HARMLESS_NAME).search(name) or _only_names(value, name):
+        return False
+    return _is_value(value) and not _re(_LABEL).fullmatch(value)
 
 
 def _is_secret_word(name: str, value: str, before: str, operator: str, after: str) -> bool:
     """An unquoted value may be code or prose, so its surroundings decide."""
-    if _re(r"[\w.:>!&*$@-]*[(\[{<]|[=>|-]").match(value) and not _is_odd_password(value, operator):
+    if not _is_secret_literal(name, value) or _re(_CODE_PATH).fullmatch(value):
         return False
-    if not _is_secret_literal(name, value):
-        return False
-    is_variable = _re(r"[&*@!]?[A-Za-z_]+\d?(?:(?:\.|->|::)[A-Za-z_]\w*)*[.:!?]?").fullmatch(value)
-    if not is_variable or _looks_random(value):
-        return not value.isdigit() or len(value) >= 4
-    if _re(r"(?:self|this|cls|os|settings|config|args|process)\.").match(value):
-        return False
+    if _looks_random(value):
+        return True
+    if _re(r"[\w.:>!&*$@?-]*[(\[{<]|[=>|-]").match(value):
+        # Generated passwords hold brackets too, but calls do not mix them with these marks.
+        return operator == "=" and bool(_re(r"(?=.*\d).*\w[#^@!$]").match(value))
     in_call = before.rstrip().endswith(("(", ",")) or after.startswith((",", ")"))
-    if name.isupper() and operator == "=":
-        return not in_call
-    if in_call or _re(r"(?i)[_.]|pass|pwd|secret|token|key").search(value):
+    if name.isupper() and operator == "=" and not in_call:  # an environment variable
+        return True
+    if not _re(r"[&*@!]?[A-Za-z_]+\d?(?:(?:\.|->|::)[A-Za-z_]\w*)*[!?]?").fullmatch(value):
+        return not value.isdigit() or len(value) >= 4
+    if in_call or "." in value:
         return False
-    if operator == "=":
-        return not _re(r"\n\s+$").search(before)
-    if operator.strip() == ":":  # YAML, unless it is a type or a sentence
-        whole_line = _re(r"(?:^|\n|\\n|\d[\t→])[ +-]*$").search(before) and _ends_line(after)
-        return value[-1].isdigit() or bool(whole_line and value.isalpha() and value.islower())
-    return value[-1].isdigit() and operator.strip() == "=" and len(value) > 6
-
-
-def _is_odd_password(value: str, operator: str) -> bool:
-    """Generated passwords hold brackets too, but calls do not mix them with these marks."""
-    return operator == "=" and len(value) >= 12 and bool(_re(r"\w[#^@!$]").search(value))
+    if operator.strip() == ":" and _re(r"(?:^|\n|\\n|\d[\t→])[ +-]*$").search(before):
+        is_type_or_variable = _re(r"[a-z][A-Z]|_(?:password|token|key)$").search(value)
+        if _ends_line(after) and (name.isupper() or not is_type_or_variable):  # YAML
+            return True
+    if _re(r"(?i)_|pass|pwd|secret|token|key").search(value):
+        return False
+    if operator == "=":  # a properties file or a connection string, unless indented like code
+        return not _re(r"(?:\n|\\n)(?:[ \t]|\\t)+$").search(before)
+    return value[-1].isdigit() and len(value) > 6
 
 
 def _ends_line(after: str) -> bool:
@@ -129,47 +151,42 @@ def _quoted(text: str, start: int) -> Span | None:
     return None
 
 
-def _word(text: str, start: int, stop: str = "") -> Span:
+def _word(text: str, start: int, stop: str = "", whole: bool = False) -> Span:
     """The unquoted value at `start`, without the punctuation that closes it."""
-    pattern = _re(rf"(?:(?![,;&]+[\w .-]{{1,40}}[=:]|&&|</){_BARE[:-1]}{stop}])*+")
-    word = pattern.match(text, start, start + _LONGEST_JUDGED)
-    assert word
-    return start, start + len(word[0].rstrip(",;)]}") if MASK not in word[0] else word[0])
-
-
-def _whole(text: str, span: Span, stop: str = "") -> Span:
-    start, end = span
-    while span[1] - span[0] == _LONGEST_JUDGED:
-        span = _word(text, end, stop)
-        end = span[1]
-    return start, end
+    pattern = _re(rf"(?:\\u00|(?![,;&][\w .-]{{1,40}}[=:]|&&|</)[^\s\"'`\\，。；{stop}])*+")
+    found = pattern.match(text, start, len(text) if whole else start + _LONGEST_JUDGED)
+    word = found[0] if found else ""
+    if MASK not in word and not word.endswith(".."):
+        word = word.rstrip(".,:;)]}")
+    return start, start + len(word)
 
 
 def _assignment(text: str, start: int, end: int) -> Span | None:
-    lead = _re(r"""(?s)(.[\w-]*)[\\"'\]]*(.*)""").match(text, start, end)
-    before = text[max(0, start - 80) : start + 1]
-    assert lead
-    prefix = _re(r"(?:[\w.-](?![nt]\\))*").match(before[::-1])
-    assert prefix
-    before = before[: len(before) - prefix.end()]
-    name = prefix[0][::-1] + lead[1][1:]
-    if before.endswith("\\"):  # the n of an escaped newline
-        before, name = before + name[0], name[1:]
+    """`name = value`, as shells, code, JSON, YAML and URLs write it."""
+    lead = text[start:end]
+    operator = _re(r".[\w-]*[\\\"'\]]*").sub("", lead, count=1)
+    name_end = start + len(lead.removesuffix(operator).rstrip("\\\"']"))
+    context = text[max(0, start - 80) : name_end]
+    before = context.rstrip(_NAME_CHARACTERS)
+    if before.endswith("\\") and context[len(before)] in "nrt":  # an escape, not part of the name
+        before = context[: len(before) + 1]
+    name = context[len(before) :]
     if quoted := _quoted(text, end):
         return quoted if _is_secret_literal(name, text[slice(*quoted)]) else None
-    if before.endswith(("?", "&", "&amp;")) and lead[2] == "=":
+    if operator == "=" and before.endswith(("?", "&", "&amp;")):
         return _parameter(text, end, name)
+    if operator == "=" and name.startswith("--"):
+        return _flag(text, name_end - len(name), end)
     span = _word(text, end)
     value, after = text[slice(*span)], text[span[1] : span[1] + 8]
-    if name.startswith("--") and lead[2] == "=":
-        return _flag(text, start - len(prefix[0]) + 1, end)
-    return _whole(text, span) if _is_secret_word(name, value, before, lead[2], after) else None
+    is_secret = _is_secret_word(name, value, before, operator, after)
+    return _word(text, end, whole=True) if is_secret else None
 
 
 def _parameter(text: str, start: int, name: str) -> Span | None:
     span = _word(text, start, stop="&#>")
     is_secret = _is_secret_literal(name, text[slice(*span)])
-    return _whole(text, span, stop="&#>") if is_secret else None
+    return _word(text, start, stop="&#>", whole=True) if is_secret else None
 
 
 def _signed_url(text: str, start: int, end: int) -> Span | None:
@@ -177,39 +194,32 @@ def _signed_url(text: str, start: int, end: int) -> Span | None:
     return _parameter(text, end, "token") if len(value) >= 16 else None
 
 
+def _argument(text: str, start: int, end: int) -> Span | None:
+    """What follows `Authorization: Bearer` or a command's password option."""
+    quoted = _quoted(text, end)
+    value = text[slice(*quoted or _word(text, end))]
+    if not _is_value(value) or (_re(_PROSE).fullmatch(value) and not _looks_random(value)):
+        return None
+    return quoted or _word(text, end, whole=True)
+
+
 def _flag(text: str, start: int, end: int) -> Span | None:
-    name = text[start:end].strip("\\\"',= \t")
-    quoted = _quoted(text, end)
-    span = quoted or _word(text, end)
-    value = text[slice(*span)]
-    if _re(rf"(?:{_PROSE.removeprefix('(?i)')})\W?|[A-Z][a-z]+|[A-Z_]+|[-\[(|].*").fullmatch(value):
-        return None
-    sure = "password" if name == "--token" and not value.isalpha() else name
-    return (quoted or _whole(text, span)) if _is_secret_literal(sure, value) else None
-
-
-def _credential(text: str, start: int, end: int) -> Span | None:
-    """What follows `Authorization:`, `Bearer` or a command's password option."""
-    quoted = _quoted(text, end)
-    span = quoted or _word(text, end)
-    value = text[slice(*span)]
-    if _re(rf"{_PLACEHOLDER}|(?:{_PROSE.removeprefix('(?i)')})|-.*").fullmatch(value):
-        return None
-    if _re(r"(?i)[a-z_.-]*(?:token|key|password|credential|auth\w*|header)s?\W?").fullmatch(value):
-        return None
-    return quoted or _whole(text, span)
+    name = text[start:end].strip("\\\"',= ")
+    value = text[slice(*_quoted(text, end) or _word(text, end))]
+    name = "--auth-token" if name == "--token" else name
+    return _argument(text, start, end) if _is_secret_literal(name, value) else None
 
 
 def _random_word(text: str, start: int, end: int) -> Span | None:
     span = _word(text, end)
-    return _whole(text, span) if _looks_random(text[slice(*span)]) else None
+    return _word(text, end, whole=True) if _looks_random(text[slice(*span)]) else None
 
 
 def _url_password(text: str, start: int, end: int) -> Span | None:
     user, _, password = text[start + 3 : end - 1].partition(":")
     if not password:
         return (start + 3, end - 1) if len(user) >= 20 and _looks_random(user) else None
-    if _re(rf"{_PLACEHOLDER}|pass(?:word|wd)?").fullmatch(password):
+    if not _is_value(password) or _re(r"(?i)pass(?:word)?$|\d+[?#,]").match(password):  # or a port
         return None
     return end - 1 - len(password), end - 1
 
@@ -244,7 +254,7 @@ def _private_key(text: str, start: int, end: int) -> Span | None:
 def _private_key_tail(text: str, start: int, end: int) -> Span | None:
     """The end of a key whose BEGIN line was cut off, read backwards."""
     gap = r"(?:[nr]\\+|\s){1,8}"
-    lines = _re(rf"{gap}[A-Za-z0-9+/=]{{1,76}}(?:{gap}[A-Za-z0-9+/]{{40,76}})+")
+    lines = _re(rf"{gap}[A-Za-z0-9+/=]{{1,76}}(?:{gap}[A-Za-z0-9+/]{{40,76}})+(?!\\)")
     tail = lines.match(text[max(0, start - 8000) : start][::-1])
     return (start - tail.end(), end) if tail else None
 
@@ -258,12 +268,12 @@ _RULES: tuple[tuple[str, Callable[[str, int, int], Span | None]], ...] = (
     (rf"{_NAME}{_CLOSE}(?:: ?(?:str|string) = |[ \t]*(?::=|=>|[:=])[ \t]*)", _assignment),
     (r"[?&;](?i:key|code|auth|jwt|pwd|pass|sig|(?:x-\w+-)?signature)=", _signed_url),
     (rf"""--[a-z-]*{_NAME}(?: |\\*["'], ?)""", _flag),
-    (rf"{_HEADER}(?i:bearer|basic|token|bot|apikey) +", _credential),
-    (rf"{_HEADER}|\b[Bb]earer +|hooks\.slack\.com/services/\w+/\w+/", _random_word),
-    (r"""\bcurl (?:[^\n|;]* )??(?:-u ?|--user[ =])\\*["']?[\w.@-]*:""", _credential),
-    (r"\b(?:sshpass -p ?|docker login (?:[^\s|;]+ ){0,5}?-p )", _credential),
-    (r"\bmysql(?:dump|admin)? (?:[^\s|;]+ ){0,8}?-p", _credential),
-    (r"""://(?:[\w.%+@-]*:[^\s/"'<>\\`,]+|[\w-]{20,})@""", _url_password),
+    (rf"{_HEADER}(?i:bearer|basic|token|bot|apikey) +", _argument),
+    (rf"{_HEADER}|[Bb]earer +|hooks\.slack\.com/services/\w+/\w+/", _random_word),
+    (r"""curl (?:[^\n|;]* )??(?:-u ?|--user[ =])\\*["']?[\w.@-]*:""", _argument),
+    (r"(?:sshpass -p ?|docker login (?:[^\s|;]+ ){0,5}?-p )", _argument),
+    (r"mysql(?:dump|admin)? (?:[^\s|;]+ ){0,8}?-p", _argument),
+    (r"""://(?:[\w.%+@-]*:[^\s/"'<>\\`]+|[\w-]{20,})@""", _url_password),
     (rf"(?i:{_PASSWORD}|{_KEY})>[^\s<>]+</", _element),
 )
 
@@ -318,11 +328,16 @@ def mask(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=1024)
+def _names_secret(key: str) -> bool:
+    return bool(_re(f"{_NAME}$").search(f'"{key}'))
+
+
 def _mask_named(name: str, value: str) -> str:
     if name.lower().endswith("authorization"):
         return mask(f"Authorization: {value}").removeprefix("Authorization: ")
-    is_named = _re(f"{_NAME}$").search(f'"{name[-80:]}')
-    return MASK if is_named and _is_secret_literal(name[-80:], value) else mask(value)
+    name = name[-80:]
+    return MASK if _names_secret(name) and _is_secret_literal(name, value) else mask(value)
 
 
 def mask_json(value: Any) -> Any:
@@ -347,6 +362,6 @@ def mask_json(value: Any) -> Any:
             children = parent[place] = list(item)
             for index, previous in enumerate([None, *item][:-1]):
                 is_flag = isinstance(previous, str) and _re(r"--[\w-]+").fullmatch(previous)
-                is_value = is_flag and not str(item[index])[:1] == "-"
+                is_value = is_flag and not str(item[index]).startswith("-")
                 pending.append((children, index, previous if is_value else name))
     return root[0]
