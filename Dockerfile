@@ -10,6 +10,9 @@ RUN apt-get update \
     && python3 -m compileall -q "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 
+# A login shell, which Codex uses, would reset the PATH.
+RUN echo 'PATH=/workspace/helpers:$PATH' > /etc/profile.d/helpers.sh
+
 USER 65534:65534
 WORKDIR /workspace
 CMD ["bash"]

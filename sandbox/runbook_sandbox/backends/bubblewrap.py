@@ -20,13 +20,16 @@ SYSTEM = (
 )
 # Neither Debian nor systemd gives these ids to anyone.
 SPARE_USERS = range(60578, 61184)
+# bwrap gives up the right to signal another user, so root's bwrap cannot take the guest with it
+# when it dies. As process 1 of an outer namespace, it does.
+ROOT_WRAPPER = "setpriv --pdeathsig KILL unshare --pid --kill-child --mount-proc"
 
 
 def program() -> str:
     """The path of bwrap, if this machine has all that the backend needs."""
     if sys.platform != "linux":
         raise SandboxError("The bubblewrap sandbox runs only on Linux; use Docker here.")
-    needed = ["bash", "python3", *(["setpriv"] if os.geteuid() == 0 else [])]
+    needed = ["bash", "python3", *(["setpriv", "unshare"] if os.geteuid() == 0 else [])]
     missing = [name for name in needed if not shutil.which(name, path=SYSTEM_PATH)]
     if missing:
         raise SandboxError(f"The bubblewrap sandbox needs {missing[0]} in /usr/bin; install it.")
@@ -43,7 +46,7 @@ def _identity() -> tuple[int, list[str], list[str]]:
     # the process limit. So really change user, to one whose process count is hardly shared.
     user = secrets.choice(SPARE_USERS)
     needed = ("CAP_SETUID", "CAP_SETGID", "CAP_SETPCAP")
-    change = f"setpriv --reuid {user} --regid {user} --clear-groups --pdeathsig keep"
+    change = f"setpriv --reuid {user} --regid {user} --clear-groups"
     drop = "--inh-caps=-all --bounding-set=-all --"
     options = [word for name in needed for word in ("--cap-add", name)]
     return user, options, [*change.split(), *drop.split()]
@@ -64,7 +67,8 @@ def _bind(host: str, guest: str) -> list[str]:
 
 def launch(spec: Spec, folder: Folder) -> Launch:
     user, identity, change_user = _identity()
-    command = [program(), "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL", *identity]
+    command = ROOT_WRAPPER.split() if change_user else []
+    command += [program(), "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL", *identity]
     command += [f"--unshare-{name}" for name in ("pid", "net", "ipc", "uts", "cgroup-try")]
     command += ["--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev", "--dir", "/etc"]
     for path, size in (("/tmp", spec.limits.scratch), ("/dev/shm", SHARED_MEMORY)):

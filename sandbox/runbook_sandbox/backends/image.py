@@ -44,7 +44,7 @@ def is_built(api: "APIClient", base: str | None) -> bool:
     from docker.errors import NotFound
 
     try:
-        api.inspect_image(tag(base))
+        api.inspect_image(tag(base))  # type: ignore[no-untyped-call]
     except NotFound:
         return False
     return True

@@ -84,7 +84,7 @@ class Keeper:
                 connection.sendall(data)
 
         self._in_background(copy_input)
-        for source, data in frames_iter(stream, tty=False):
+        for source, data in frames_iter(stream, tty=False):  # type: ignore[no-untyped-call]
             if source == STDOUT:
                 write(data)
             else:
