@@ -1,0 +1,1 @@
+"""A module for each log format: file → trajectories. `detection` lists them."""
