@@ -42,6 +42,7 @@ SECRETS = [
     "DB_PASS=«pässwörd»",
     "ADMIN_PASSWORD=«Xk9(2m#Pq]7z»",
     "ADMIN_PASSWORD=«123»",
+    "ADMIN_PASSWORD=«yc(f=4c)k$uy»",
     "ADMIN_PASSWORD='«[x9#Lq!2»'",
     "ADMIN_PASSWORD='«CORRECT_HORSE»'",
     f"API_TOKEN=«-{NOISE[:30]}»",
@@ -98,6 +99,10 @@ SECRETS = [
     f"Cookie: theme=dark; sessionid=«{NOISE[:20]}»; lang=en",
     "postgres://bob:«hunter2»@db.example:5432/shop",
     "redis://:«p@ss:w0rd»@cache.example",
+    "postgres://bob:«8Fn/VB3+0rID=»@db.example/shop",
+    "SECRET_KEY=«^5c=c@$mh*!gs*&0-xw(isj^%1!xdam8»",
+    'SECRET_KEY = "«$c$j#=p9uwhz!v!7cy5m-z#u7t»"',
+    "db:\n  password: «VdQmsTKeWDqm»",
     "amqp://bob:«a,b#c»@queue.example",
     f"https://«{NOISE[:40]}»@git.example/repo.git",
     "https://host.example/a?access_token=«abc»&page=2",
@@ -135,6 +140,11 @@ ORDINARY = [
     "API_KEY = API_KEY_DEFAULT",
     "MAX_TOKENS=4096",
     "PAD_TOKEN=0",
+    "API_KEY=load_key(path)",
+    "if SOME_TOKEN==other:",
+    "token = getNextTokenFromInputStream",
+    "secret = b64encode(sha256(x1))",
+    "http://host.example:8080/pkg@1.2.3",
     'EOS_TOKEN = "</s>"',
     "API_KEY=$OTHER",
     'API_KEY="${OTHER:-}"',
@@ -222,16 +232,12 @@ def test_escaped_letters_do_not_end_a_secret():
     assert mask(json.dumps("DB_PASS=pässwörd")) == f'"DB_PASS={MASK}"'
 
 
+WORDS = ["API_KEY", "password", "--token", "Bearer", "Authorization", "x://u:", "curl -u a:"]
+FRAGMENTS = [*"\"'\\=: \n&@,()-é", *WORDS, "hunter2", BEGIN, END, MASK, LINES[0], *KEYS[:5]]
+
+
 @settings(max_examples=400)
-@given(
-    st.lists(
-        st.sampled_from(
-            [*"\"'\\=: \n&@,()-é", "API_KEY", "password", "--token", "Bearer", "Authorization"]
-            + ["x://u:", "hunter2", "curl -u a:", BEGIN, END, MASK, LINES[0], *KEYS[:5]]
-        ),
-        max_size=14,
-    ).map("".join)
-)
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join))
 def test_masking_twice_changes_nothing(text):
     once = mask(text)
     assert mask(once) is once

@@ -54,7 +54,7 @@ _NOT_A_VALUE = "(?is)" + "|".join(
         r"\W*|.*(?:\[masked\]|\.\.\.|…|\*\*\*).*|(?:\w+[_-])*x{3,}|redacted|hidden",
         # References to a value that is kept elsewhere.
         r".*(?:\$[{(]|\{\{|\{\w*\}|%\(\w+\)s).*|%\w+%|(?:%[sr]\W?)+|\{.*\}|https?://[^@]*|(?:~|\.\.?)/.*",
-        r"(?-i:\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|env:\w+)(?:\W.*)?|(?:/[a-z_.-]+){2,})",
+        r"(?-i:\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|env:\w+)(?:[/:.][\w/:.$-]*)?|(?:/[a-z_.-]+){2,})",
         r"(?-i:[A-Z_]+_(?:TOKEN|KEY|PASSWORD|SECRET))",
         # Placeholders.
         r"<.*>|[{<\[][a-z_ .:|'()\[\]-]*[}\]]?|[a-z_-]+[_-]here|placeholder|todo",
@@ -63,9 +63,11 @@ _NOT_A_VALUE = "(?is)" + "|".join(
         r"(?:none|null|nil|undefined|true|false|![01])(?:[,;].*)?|yes|no|on|off|empty|required|optional",
         r"str|string\??|text|bytes|bool|boolean|int|any",
         # The code between two strings, when the first ends with a secret's name.
-        r"\+.*\+|\s*[+,%] .*|[\s),\]}:](?:.{0,5}|.*\s.*)|\)[.,;].*\(|\\+[nr].*",
+        r"\+[\w.()]{1,30}\+|\s*[+,%] .*|[\s),\]}:](?:.{0,5}|.*\s.*)|\)[.,;].*\(|\\+[nr].*",
     )
 )
+# Generated passwords hold brackets and dollars too, but code does not mix them with these marks.
+_GENERATED = r"(?=.*\d)(?=.*[a-z])(?=.+[!@#^&])(?!.*\*\*\*|.*\[masked)[^\s.{}]{10,}"
 _LABEL = r"(?=[A-Z].* )(?:.*[.:?]|.*(?i:password|token|secret|key)\b.*)"
 _PROSE = (
     r"(?:an?|and|are|arg(?:ument)?s?|as|can|flags?|for|from|header|if|in|is|on|options?|or|"
@@ -84,12 +86,15 @@ def _re(pattern: str) -> re.Pattern[str]:
 
 
 def _looks_random(value: str) -> bool:
+    """Words and identifiers are made of long runs of letters, and generated secrets are not."""
+    if _re(_GENERATED).fullmatch(value):
+        return True
     if len(value) < 8 or not _re(r"[\w.~+/=%:|!@#$^&*-]+").fullmatch(value):
         return False
-    switches = len(_re(r"[A-Za-z]\d|\d[A-Za-z]").findall(value))
-    humps = len(_re(r"[a-z][A-Z]").findall(value))
-    digits = _re(r"[A-Za-z]").search(value) and _re(r"\d{6}").search(value)
-    return switches >= 3 or bool(digits) or (len(value) >= 16 and humps * 5 >= len(value))
+    runs = _re(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value)
+    seams = len(_re(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])|\w(?=[!@#$^])").findall(value))
+    is_choppy = seams >= 3 and sum(map(len, runs)) <= 3.5 * len(runs)
+    return is_choppy or seams >= 8 or bool(len(runs) > 1 and _re(r"\d{6}").search(value))
 
 
 def _only_names(value: str, name: str) -> bool:
@@ -101,7 +106,7 @@ def _only_names(value: str, name: str) -> bool:
 def _is_value(value: str) -> bool:
     if len(value) > _LONGEST_JUDGED:
         value = value[: _LONGEST_JUDGED - 1] + value[-1]
-    return not _re(_NOT_A_VALUE).fullmatch(value)
+    return not _re(_NOT_A_VALUE).fullmatch(value) or bool(_re(_GENERATED).fullmatch(value))
 
 
 def _is_secret_literal(name: str, value: str) -> bool:
@@ -118,12 +123,11 @@ def _is_secret_word(name: str, value: str, before: str, operator: str, after: st
         return False
     if _looks_random(value):
         return True
-    if _re(r"[\w.:>!&*$@?-]*[(\[{<]|[=>|-]").match(value):
-        # Generated passwords hold brackets too, but calls do not mix them with these marks.
-        return operator == "=" and bool(_re(r"(?=.*\d).*\w[#^@!$]").match(value))
     in_call = before.rstrip().endswith(("(", ",")) or after.startswith((",", ")"))
-    if name.isupper() and operator == "=" and not in_call:  # an environment variable
-        return True
+    if name.isupper() and operator == "=" and not in_call:  # an environment variable, or a call
+        return not _re(r"=.*|[A-Za-z_.\d]*[(\[][\w.,=()\[\]]*").fullmatch(value)
+    if _re(r"[\w.:>!&*$@?-]*[(\[{<]|[=>|-]").match(value):  # a call, an index or an operator
+        return False
     if not _re(r"[&*@!]?[A-Za-z_]+\d?(?:(?:\.|->|::)[A-Za-z_]\w*)*[!?]?").fullmatch(value):
         return not value.isdigit() or len(value) >= 4
     if in_call or "." in value:
@@ -153,7 +157,9 @@ def _quoted(text: str, start: int) -> Span | None:
 
 def _word(text: str, start: int, stop: str = "", whole: bool = False) -> Span:
     """The unquoted value at `start`, without the punctuation that closes it."""
-    pattern = _re(rf"(?:\\u00|(?![,;&][\w .-]{{1,40}}[=:]|&&|</)[^\s\"'`\\，。；{stop}])*+")
+    pattern = _re(
+        rf"(?:\\u00|(?![,;][\w .-]{{1,40}}[=:]|&[a-z_]{{4,40}}=|&&\s|</)[^\s\"'`\\，。；{stop}])*+"
+    )
     found = pattern.match(text, start, len(text) if whole else start + _LONGEST_JUDGED)
     word = found[0] if found else ""
     if MASK not in word and not word.endswith(".."):
@@ -219,7 +225,7 @@ def _url_password(text: str, start: int, end: int) -> Span | None:
     user, _, password = text[start + 3 : end - 1].partition(":")
     if not password:
         return (start + 3, end - 1) if len(user) >= 20 and _looks_random(user) else None
-    if not _is_value(password) or _re(r"(?i)pass(?:word)?$|\d+[?#,]").match(password):  # or a port
+    if not _is_value(password) or _re(r"(?i)pass(?:word)?$|\d+[/?#,]").match(password):  # or a port
         return None
     return end - 1 - len(password), end - 1
 
@@ -273,7 +279,7 @@ _RULES: tuple[tuple[str, Callable[[str, int, int], Span | None]], ...] = (
     (r"""curl (?:[^\n|;]* )??(?:-u ?|--user[ =])\\*["']?[\w.@-]*:""", _argument),
     (r"(?:sshpass -p ?|docker login (?:[^\s|;]+ ){0,5}?-p )", _argument),
     (r"mysql(?:dump|admin)? (?:[^\s|;]+ ){0,8}?-p", _argument),
-    (r"""://(?:[\w.%+@-]*:[^\s/"'<>\\`]+|[\w-]{20,})@""", _url_password),
+    (r"""://(?:[\w.%+@-]*:(?:[^\s/"'<>\\`]+|[A-Za-z0-9+/=]+)|[\w-]{20,})@""", _url_password),
     (rf"(?i:{_PASSWORD}|{_KEY})>[^\s<>]+</", _element),
 )
 
@@ -360,7 +366,7 @@ def mask_json(value: Any) -> Any:
                 pending.append((copy, safe_key, label if isinstance(label, str) else ""))
         elif isinstance(item, list | tuple):
             children = parent[place] = list(item)
-            for index, previous in enumerate([None, *item][:-1]):
+            for index, previous in enumerate(["", *item][:-1]):
                 is_flag = isinstance(previous, str) and _re(r"--[\w-]+").fullmatch(previous)
                 is_value = is_flag and not str(item[index]).startswith("-")
                 pending.append((children, index, previous if is_value else name))

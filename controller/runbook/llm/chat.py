@@ -6,17 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from runbook.llm.endpoint import Endpoint
-from runbook.llm.messages import (
-    Json,
-    Part,
-    Reply,
-    Tool,
-    ToolCall,
-    Turn,
-    Usage,
-    images_of,
-    text_of,
-)
+from runbook.llm.messages import Json, Part, Reply, Tool, ToolCall, Turn, Usage, images_of, text_of
 
 PATH = "/chat/completions"
 _REASONING = ("reasoning", "reasoning_content", "reasoning_details")

@@ -4,17 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from runbook.llm.endpoint import Endpoint
-from runbook.llm.messages import (
-    Json,
-    Part,
-    Reply,
-    Tool,
-    ToolCall,
-    Turn,
-    Usage,
-    images_of,
-    text_of,
-)
+from runbook.llm.messages import Json, Part, Reply, Tool, ToolCall, Turn, Usage, images_of, text_of
 
 PATH = "/responses"
 _WITHOUT_REASONING = ("gpt-3", "gpt-4", "chatgpt")  # these refuse a request for its encrypted form
