@@ -38,6 +38,7 @@ class Settings(BaseModel):
     sandbox: Literal["docker", "bubblewrap"] | None = None
     base_image: str | None = None
     kit: str | None = None
+    keep_warm: bool = True
     learn: bool = False
     fallback: bool = False
     max_turns: PositiveInt = 12

@@ -21,13 +21,13 @@ def well_formed(value: Any) -> Any:
     return value
 
 
-def _in_utc(time: datetime) -> datetime:
+def in_utc(time: datetime) -> datetime:
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 Text = Annotated[str, BeforeValidator(well_formed)]
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), BeforeValidator(well_formed)]
-Time = Annotated[datetime, AfterValidator(_in_utc)]
+Time = Annotated[datetime, AfterValidator(in_utc)]
 Metadata = Annotated[dict[str, JsonValue], BeforeValidator(well_formed)]
 StateKind = Literal["page", "message", "tool_result"]
 

@@ -1,6 +1,7 @@
 """Runs shell commands in isolation, under Docker or bubblewrap."""
 
 from .backends.checks import available_backend, diagnose
+from .folder import sweep
 from .guest.protocol import GUEST_HTTP_PORT
 from .pool import Pool
 from .sandbox import Sandbox
@@ -31,4 +32,5 @@ __all__ = [
     "Spec",
     "available_backend",
     "diagnose",
+    "sweep",
 ]

@@ -38,6 +38,15 @@ def _public_folder(path: Path) -> Path:
     return path
 
 
+def sweep(root: Path) -> None:
+    """Remove the folders of controllers that died."""
+    with locked(root):
+        others = list(root.glob(f"{PREFIX}*"))
+    for path in others:
+        with suppress(OSError), locked(path, fcntl.LOCK_NB):
+            shutil.rmtree(path)
+
+
 class Folder:
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
@@ -55,12 +64,7 @@ class Folder:
             shutil.copyfile(source, package / source.name).chmod(0o644)
 
     def sweep(self) -> None:
-        """Remove the folders of controllers that died."""
-        with locked(self._root):
-            others = list(self._root.glob(f"{PREFIX}*"))
-        for path in others:
-            with suppress(OSError), locked(path, fcntl.LOCK_NB):
-                shutil.rmtree(path)
+        sweep(self._root)
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)

@@ -19,6 +19,15 @@ COMMANDS = {
     "search": "search",
     "stats": "stats",
     "forget": "forget",
+    "reindex": "reindex",
+    "doctor": "doctor",
+    "kit": "kit",
+    "workspace": "workspace",
+    "notes": "notes",
+    "mcp": "mcp",
+    "ui": "ui",
+    "serve": "serve",
+    "bench": "bench",
 }
 
 

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -24,4 +25,45 @@ SandboxOption = Annotated[
 KitOption = Annotated[
     str | None,
     Option("--kit", metavar="DIR[@REV]", help="A kit's folder, or a git revision of it."),
+]
+ImageOption = Annotated[
+    Path | None, Option("--image", metavar="FILE", help="A screenshot that goes with the question.")
+]
+BudgetOption = Annotated[
+    int, Option("--budget", metavar="TOKENS", min=1, help="The most text, at 4 characters a token.")
+]
+ImagesOption = Annotated[int, Option("--images", metavar="N", min=0, help="The most screenshots.")]
+IdsOption = Annotated[
+    list[str] | None, Option("--id", metavar="ID", help="Only this trajectory. Can be repeated.")
+]
+ProjectOption = Annotated[
+    str | None, Option("--project", metavar="NAME", help="Only this project's trajectories.")
+]
+SourceOption = Annotated[
+    str | None, Option("--source", metavar="FORMAT", help="Only those from this format.")
+]
+OutcomeOption = Annotated[
+    str | None, Option("--outcome", metavar="NAME", help="Only success, failure or unknown.")
+]
+
+
+def _first_moment(text: str) -> datetime:
+    """A date or time without a zone is local."""
+    return datetime.fromisoformat(text).astimezone()
+
+
+def _last_moment(text: str) -> datetime:
+    is_date = len(text) <= len("2000-01-01")
+    return _first_moment(text) + (timedelta(days=1, microseconds=-1) if is_date else timedelta())
+
+
+SinceOption = Annotated[
+    datetime | None,
+    Option(
+        "--since", metavar="DATE", parser=_first_moment, help="Only from this ISO date or time."
+    ),
+]
+UntilOption = Annotated[
+    datetime | None,
+    Option("--until", metavar="DATE", parser=_last_moment, help="Only through this date or time."),
 ]

@@ -92,6 +92,11 @@ class Scope:
         rows = self._rows(f"{_ENTRIES} AND t.generation > ? ORDER BY t.number", after_generation)
         return list(map(Entry._make, rows))
 
+    def has_been_used(self) -> bool:
+        """Whether a trajectory was ever stored in it, even one since forgotten."""
+        status = self.status()
+        return bool(status and status.generation)
+
     def find(self, id: str) -> Entry | None:
         rows = self._rows(f"{_ENTRIES} AND t.id = ?", well_formed(id))
         return Entry._make(rows[0]) if rows else None

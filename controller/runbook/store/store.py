@@ -26,6 +26,7 @@ class Store:
         self.database = Database(record, durable=True)
         self.images = Images(self.folder / "images")
         self.derived = self.folder / "derived"
+        self.sandboxes = self.derived / "sandboxes"
         migrate(self.database)
 
     def _create(self, record: Path) -> None:

@@ -37,7 +37,8 @@ class Write:
             "SELECT generation + 1 FROM scopes WHERE number = ?", (scope,)
         ).fetchone()[0]
         self._missing: dict[str, None] = {}
-        self._changed = False
+        self._changed = self._was_masked = False
+        self._number = 0
         self.released_images: set[str] = set()
 
     def run(self, trajectory: Trajectory, states: Iterable[State], start: int) -> Written:

@@ -1,0 +1,53 @@
+"""Each trajectory as one greppable file, written once and hard-linked into workspaces."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from runbook.evidence import runs
+from runbook.evidence.excerpts import Excerpt
+from runbook.files import write_whole
+from runbook.search.haystack import Haystack
+from runbook.search.schema import INDEX_VERSION
+from runbook.search.views import one_line
+
+# In lower case, since some file systems would take `A` and `a` for one file.
+_SAFE_ID = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
+
+
+def file_name(id: str) -> str:
+    if _SAFE_ID.fullmatch(id):
+        return f"{id}.txt"
+    readable = re.sub(r"[^a-z0-9]+", "_", id.lower())[:60]
+    return f"{readable}+{hashlib.sha256(id.encode()).hexdigest()[:12]}.txt"
+
+
+class Cache:
+    def __init__(self, folder: Path, haystack: Haystack) -> None:
+        self._folder, self._haystack = folder, haystack
+        folder.mkdir(parents=True, exist_ok=True)
+        self._files = {name.partition("-")[0]: name for name in os.listdir(folder)}  # noqa: PTH208
+
+    def file(self, run: int) -> str:
+        number = str(self._haystack.run_numbers[run])
+        name = f"{number}-{self._haystack.generation(run)}-{INDEX_VERSION}.txt"
+        if (found := self._files.get(number)) != name:
+            if found and found.endswith(".txt"):
+                (self._folder / found).unlink(missing_ok=True)
+            write_whole(self._folder / name, "".join(self._text(run)).encode())
+        return f"{self._folder}/{name}"
+
+    def _text(self, run: int) -> Iterator[str]:
+        """Each line starts `STATE:LINE|`, so that a match found by grep can be cited."""
+        yield runs.heading(self._haystack, run, 4000)
+        for state in self._haystack.states(run):
+            excerpt = Excerpt.of(self._haystack, state)
+            view, index = excerpt.view, excerpt.index
+            about = excerpt.header.split("\n")
+            about += [f"thought: {one_line(view.thought, 2000)}"] if view.thought else []
+            about += [f"screenshot: screenshots/{name}" for name in view.step.images]
+            yield from (f"\n{index}:0|{line}" for line in about)
+            yield "".join([f"\n{index}:{n}|{line}" for n, line in enumerate(excerpt.lines, 1)])
+        yield "\n"

@@ -1,0 +1,133 @@
+"""The turns of a model with tools, within limits. Quick mode is this with `submit` alone."""
+
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+
+import msgspec
+
+from runbook.agents.briefing import Briefing
+from runbook.agents.submission import AgentError, CitedSpan, Referee, Submission
+from runbook.agents.trace import Call, Trace, Turn
+from runbook.errors import RunbookError
+from runbook.evidence.model import Evidence
+from runbook.llm import Conversation, Endpoint, Part, Reply, Tool, ToolCall
+from runbook.llm.messages import text_of
+from runbook.settings import Settings
+
+MAX_CALLS_PER_TURN = 8
+# Past this share of the time or the tokens, the model must submit while it still can.
+WRAP_UP_SHARE = 0.7
+
+
+def _submit_schema() -> dict[str, object]:
+    """With no `$ref`, which some servers cannot follow."""
+    schema = Submission.model_json_schema()
+    del schema["$defs"]
+    schema["properties"]["spans"]["items"] = CitedSpan.model_json_schema()
+    return schema
+
+
+SUBMIT = Tool("submit", "Hand in the note and the spans. This ends your work.", _submit_schema())
+
+
+@dataclass(frozen=True)
+class Action:
+    """A tool that takes one string."""
+
+    description: str
+    argument: str
+    run: Callable[[str], list[Part]]
+
+    def tool(self, name: str) -> Tool:
+        properties = {self.argument: {"type": "string"}}
+        schema = {"type": "object", "properties": properties, "required": [self.argument]}
+        return Tool(name, self.description, schema)
+
+
+class Loop:
+    def __init__(
+        self, settings: Settings, referee: Referee, trace: Trace, actions: Mapping[str, Action]
+    ) -> None:
+        self._settings, self._referee, self._trace = settings, referee, trace
+        self._actions = actions
+        self._started = time.monotonic()
+
+    def run(self, endpoint: Endpoint, briefing: Briefing, max_turns: int) -> Evidence:
+        tools = [action.tool(name) for name, action in self._actions.items()]
+        conversation = Conversation(endpoint, briefing.instructions, [*tools, SUBMIT])
+        conversation.add_user(briefing.parts)
+        must_submit = not self._actions
+        for turns_left in range(max_turns - 1, -1, -1):
+            must_submit |= turns_left == 0 or self._spent() > WRAP_UP_SHARE
+            with self._trace.timing("model"):
+                seconds = self._settings.max_seconds - (time.monotonic() - self._started)
+                reply = conversation.reply(
+                    require="submit" if must_submit else None, seconds=seconds
+                )
+            is_last = turns_left == 0 or self._spent() >= 1
+            for call, parts in self._act(reply, is_last):
+                conversation.add_result(call, parts)
+            if self._referee.is_done or is_last:
+                break
+            if not reply.calls:
+                conversation.add_user("Call the `submit` tool: a plain reply reaches nobody.")
+                must_submit = True
+        if conversation.images_dropped:
+            self._trace.warnings.append("The model takes no images, so it saw none.")
+        if not self._referee.is_done:
+            raise AgentError(
+                f"The model submitted no evidence within its limits ({len(self._trace.turns)} "
+                "calls): check that it can call tools, or raise max_turns, max_seconds "
+                "or max_tokens."
+            )
+        return self._referee.result()
+
+    def _spent(self) -> float:
+        """The share that is used of the time or of the tokens, whichever is larger."""
+        tokens = sum(turn.input_tokens + turn.output_tokens for turn in self._trace.turns)
+        seconds = time.monotonic() - self._started
+        return max(tokens / self._settings.max_tokens, seconds / self._settings.max_seconds)
+
+    def _act(self, reply: Reply, is_last: bool) -> list[tuple[ToolCall, list[Part]]]:
+        records = [Call(call.name, call.arguments) for call in reply.calls]
+        self._trace.turns.append(
+            Turn(reply.seconds, **asdict(reply.usage), text=reply.text, calls=records)
+        )
+        if submit := next((record for record in records if record.tool == SUBMIT.name), None):
+            submit.output = self._referee.submit(submit.arguments, last_chance=is_last)
+        if self._referee.is_done or is_last:
+            return []
+        for record in records[MAX_CALLS_PER_TURN:]:
+            record.output = record.output or f"Not run: a turn has {MAX_CALLS_PER_TURN} calls."
+        # Not a `with` block, which after Ctrl-C would wait for the commands to end.
+        threads = ThreadPoolExecutor(MAX_CALLS_PER_TURN)
+        try:
+            with self._trace.timing("tools"):
+                return list(zip(reply.calls, threads.map(self._call, records), strict=True))
+        finally:
+            threads.shutdown(wait=False)
+
+    def _call(self, record: Call) -> list[Part]:
+        if record.output:
+            return [record.output]
+        started = time.perf_counter()
+        parts = self._try(record)
+        record.output, record.seconds = text_of(parts), time.perf_counter() - started
+        return parts
+
+    def _try(self, record: Call) -> list[Part]:
+        if not (action := self._actions.get(record.tool)):
+            return [
+                f"Not run. The tools are {', '.join([*self._actions, 'submit (once a turn)'])}."
+            ]
+        try:
+            fields = msgspec.json.decode(record.arguments, type=dict[str, object])
+            argument = msgspec.convert(fields.get(action.argument), str)
+        except (msgspec.DecodeError, UnicodeError):
+            return [f'The arguments must be JSON: {{"{action.argument}": "..."}}.']
+        try:
+            return action.run(argument)
+        except RunbookError as error:
+            return [str(error)]

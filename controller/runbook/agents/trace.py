@@ -1,0 +1,106 @@
+"""What a query did: its turns, commands, tokens and timings."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from runbook.errors import RunbookError
+from runbook.files import write_whole
+from runbook.masking import mask_json
+from runbook.trajectory import well_formed
+
+
+class Call(Struct):
+    tool: str
+    arguments: str
+    output: str = ""
+    seconds: float = 0
+
+
+class Turn(Struct):
+    """One model call, and the tool calls that it made."""
+
+    seconds: float = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    text: str = ""
+    calls: list[Call] = []
+
+
+def _new_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
+
+
+class Trace(Struct):
+    question: str
+    mode: str
+    id: str = field(default_factory=_new_id)
+    time: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    image: str | None = None
+    trajectories: int = 0
+    """The size of the haystack."""
+    setup: dict[str, str | None] = {}
+    """The model, the agent, the sandbox, and the kit with its commit and content hash."""
+    instructions: str = ""
+    first_message: str = ""
+    turns: list[Turn] = []
+    timings: dict[str, float] = {}
+    seconds: float = 0
+    note: str = ""
+    spans: list[dict[str, Any]] = []
+    warnings: list[str] = []
+    error: str | None = None
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.timings[stage] = self.timings.get(stage, 0) + time.perf_counter() - start
+
+    def usage(self) -> dict[str, int]:
+        names = ("input_tokens", "output_tokens", "cached_tokens")
+        tokens = {name: sum(getattr(turn, name) for turn in self.turns) for name in names}
+        return {"model_calls": len(self.turns), **tokens}
+
+
+class Traces:
+    """A scope's traces, a file each."""
+
+    def __init__(self, scope_folder: Path) -> None:
+        self.folder = scope_folder / "traces"
+
+    def save(self, trace: Trace) -> Path:
+        path = self.folder / f"{trace.id}.json"
+        write_whole(path, msgspec.json.encode(mask_json(well_formed(msgspec.to_builtins(trace)))))
+        return path
+
+    def ids(self) -> list[str]:
+        """Newest first."""
+        return sorted((path.stem for path in self.folder.glob("*.json")), reverse=True)
+
+    def load(self, id: str) -> Trace:
+        path = self.folder / f"{id}.json"
+        if path.parent != self.folder or not path.is_file():
+            raise RunbookError(f"There is no trace {id!r}.")
+        return msgspec.json.decode(path.read_bytes(), type=Trace)
+
+    def forget(self, ids: set[str]) -> None:
+        """Remove those that cite one of these, or in which a model could have read one."""
+        for path in self.folder.glob("*"):
+            try:
+                trace = msgspec.json.decode(path.read_bytes(), type=Trace)
+            except msgspec.DecodeError:
+                path.unlink()
+                continue
+            if trace.first_message or ids & {span["trajectory_id"] for span in trace.spans}:
+                path.unlink()

@@ -1,0 +1,94 @@
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from runbook.cli import options as shared
+from runbook.cli.evidence import print_evidence, print_warnings
+from runbook.cli.terminal import print_json, say, warn
+from runbook.evidence.inquiry import DEFAULT_BUDGET, DEFAULT_IMAGES, DEFAULT_STATES
+from runbook.memory import Memory
+from runbook.recalled import NOTICE
+from runbook.settings import Mode
+
+
+def command(
+    text: Annotated[str, Argument(help="The question.")],
+    store: shared.StoreOption = None,
+    scope: shared.ScopeOption = None,
+    image: shared.ImageOption = None,
+    mode: Annotated[
+        Mode | None, Option(help="Default: agent once a model is named, else fast.")
+    ] = None,
+    budget: shared.BudgetOption = DEFAULT_BUDGET,
+    images: shared.ImagesOption = DEFAULT_IMAGES,
+    states: Annotated[int, Option(metavar="N", min=1, help="The most states.")] = DEFAULT_STATES,
+    as_json: shared.JsonOption = False,
+    answer: Annotated[bool, Option("--answer", help="Also have a model answer from it.")] = False,
+    ids: shared.IdsOption = None,
+    project: shared.ProjectOption = None,
+    source: shared.SourceOption = None,
+    outcome: shared.OutcomeOption = None,
+    since: shared.SinceOption = None,
+    until: shared.UntilOption = None,
+    model: shared.ModelOption = None,
+    base_url: shared.BaseUrlOption = None,
+    reader_model: Annotated[
+        str | None, Option(metavar="NAME", help="The model for --answer. Default: --model.")
+    ] = None,
+    reader_base_url: Annotated[
+        str | None, Option(metavar="URL", help="Its endpoint. Default: --base-url.")
+    ] = None,
+    agent: Annotated[Literal["builtin", "codex"] | None, Option(help="Default: builtin.")] = None,
+    sandbox: shared.SandboxOption = None,
+    kit: shared.KitOption = None,
+    fallback: Annotated[
+        bool | None, Option("--fallback", help="Give fast evidence if the model or agent fails.")
+    ] = None,
+    learn: Annotated[
+        bool | None, Option("--learn", help="Let the agent keep notes on where things are.")
+    ] = None,
+) -> None:
+    """Get the evidence for a question."""
+    with Memory.existing(
+        store,
+        scope,
+        model=model,
+        base_url=base_url,
+        reader_model=reader_model,
+        reader_base_url=reader_base_url,
+        agent=agent,
+        sandbox=sandbox,
+        kit=kit,
+        fallback=fallback,
+        learn=learn,
+        keep_warm=False,
+    ) as memory:
+        reader = memory.settings.reader_endpoint() if answer else None
+        if (mode or memory.settings.default_mode) == "agent":
+            memory.crew.progress = warn
+        evidence = memory.query(
+            *(text, image, mode, budget, images, ids or None),
+            max_states=states,
+            project=project,
+            source=source,
+            outcome=outcome,
+            since=since,
+            until=until,
+        )
+        print_warnings(evidence)
+        printed = evidence.model_dump()
+        if not as_json:
+            say(NOTICE, "dim")
+            print_evidence(evidence)
+        try:
+            if reader:
+                printed["answer"] = memory.crew.read(reader, text, image, evidence)
+                if not as_json:
+                    say(f"\nAnswer: {printed['answer']}", "bold")
+                    say(f"Citations: {', '.join(map(str, evidence.spans)) or 'none'}")
+        finally:
+            # The evidence may have been paid for, so a reader that fails must not lose it.
+            if as_json:
+                print_json(printed)
+    if evidence.fallback:
+        raise Exit(1)

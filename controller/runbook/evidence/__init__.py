@@ -1,0 +1,1 @@
+"""Ranked or cited states → items within a budget."""

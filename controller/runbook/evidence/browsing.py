@@ -1,0 +1,79 @@
+"""Whole states, timelines and differences, for people and for the agent's helpers."""
+
+import difflib
+import re
+from typing import Any
+
+import msgspec
+
+from runbook.errors import RunbookError
+from runbook.evidence.excerpts import Excerpt
+from runbook.search.haystack import Haystack
+from runbook.store import Scope
+
+Json = dict[str, Any]
+
+_CITATION = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", re.DOTALL)
+
+
+def locate(haystack: Haystack, citation: str) -> tuple[int, range | None]:
+    """`ID`, `ID:STATE` or `ID:FIRST-LAST` → the run and, clamped to it, the states named."""
+    found = _CITATION.fullmatch(citation)
+    if not found or (found[1] not in haystack and citation in haystack):
+        return haystack.run(citation), None
+    run = haystack.run(found[1])
+    first, last = sorted((int(found[2]), int(found[3] or found[2])))
+    states = haystack.states(run)
+    if first >= len(states):
+        raise RunbookError(f"Trajectory {found[1]!r} has {len(states)} states, counted from 0.")
+    return run, states[first : last + 1]
+
+
+def states(haystack: Haystack, numbers: range, record: Scope | None = None) -> list[Json]:
+    """States of one run. Given the record, their lines are the observations as stored."""
+    found = [_state(haystack, number) for number in numbers]
+    if record and found:
+        id, first = haystack.place(numbers[0])
+        stored = record.states(record.entry(id), first, first + len(numbers))
+        for state, raw in zip(found, stored, strict=False):
+            action = [f"action: {raw.action}"] if raw.action else []
+            state |= {"lines": action + raw.observation.split("\n"), "appeared": [], "gone": []}
+    return found
+
+
+def _state(haystack: Haystack, number: int) -> Json:
+    excerpt = Excerpt.of(haystack, number)
+    view = excerpt.view
+    return _step(haystack, number) | {
+        "header": excerpt.header,
+        "thought": view.thought,
+        "lines": excerpt.lines,
+        "appeared": [line + 1 for line in view.appeared],
+        "gone": view.gone,
+    }
+
+
+def timeline(haystack: Haystack, run: int, states: range | None = None) -> Json:
+    whole = haystack.states(run)
+    head = haystack.head(run).model_dump(mode="json", exclude={"states"})
+    haystack.steps(states or whole)  # one read for them all
+    return head | {"states": len(whole), "steps": [_step(haystack, n) for n in states or whole]}
+
+
+def diff(haystack: Haystack, before: int, after: int) -> Json:
+    """Lines that went (`-`) and came (`+`), each with its number in its own state."""
+    old, new = Excerpt.of(haystack, before), Excerpt.of(haystack, after)
+    old_text, new_text = ([line.strip() for line in each.lines] for each in (old, new))
+    matcher = difflib.SequenceMatcher(None, old_text, new_text)
+    changes = []
+    for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
+        if tag != "equal":
+            changes += [["-", n + 1, old.lines[n]] for n in range(old_start, old_stop)]
+            changes += [["+", n + 1, new.lines[n]] for n in range(new_start, new_stop)]
+    return {"before": old.header, "after": new.header, "changes": changes}
+
+
+def _step(haystack: Haystack, number: int) -> Json:
+    id, index = haystack.place(number)
+    place = {"citation": f"{id}:{index}", "trajectory_id": id, "state_index": index}
+    return place | msgspec.structs.asdict(haystack.steps([number])[0])

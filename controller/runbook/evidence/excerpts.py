@@ -1,0 +1,130 @@
+"""The part of a state that evidence quotes, and how it is written."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from urllib.parse import unquote
+
+from runbook.search.blocks import Part
+from runbook.search.haystack import Haystack
+from runbook.search.views import View, one_line
+
+GONE_CHARACTERS = 260
+
+
+@dataclass(eq=False)
+class Excerpt:
+    state: int
+    id: str
+    index: int
+    view: View
+    weight: float = 1
+    chosen: set[int] = field(default_factory=set)
+    """The lines to quote, from 0."""
+    asked: set[int] | None = None
+    """The lines that an agent narrowed the state to."""
+    quoted: set[int] = field(default_factory=set)
+    """The lines that an agent's note quotes."""
+    lead: str = ""
+    """Text to put before the header."""
+    caption: str = ""
+    """What the state is to its story, such as the fix."""
+
+    @classmethod
+    def of(cls, haystack: Haystack, state: int, weight: float = 1) -> "Excerpt":
+        return cls(state, *haystack.place(state), haystack.view(state), weight)
+
+    @property
+    def citation(self) -> str:
+        return f"{self.id}:{self.index}"
+
+    @property
+    def is_page(self) -> bool:
+        return self.view.step.kind == "page"
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.view.lines()
+
+    @cached_property
+    def ranges(self) -> list[range]:
+        """Each block's lines."""
+        ranges, start = [], 0
+        for _, text in self.view.blocks:
+            ranges.append(range(start, start := start + text.count("\n") + 1))
+        return ranges
+
+    @cached_property
+    def header(self) -> str:
+        step = self.view.step
+        if not self.is_page:
+            remarks = [self.caption, "FAILED" if step.error else "", step.time[11:16]]
+            return " · ".join(
+                filter(None, [f"### {self.citation}", one_line(step.title, 60), *remarks])
+            )
+        address = one_line(unquote(step.url).partition("://")[2] or step.url, 70)
+        lines = [
+            " · ".join(
+                filter(
+                    None, [f"## {self.citation}", one_line(step.title, 110), address, self.caption]
+                )
+            )
+        ]
+        if step.action:
+            place = f" on '{one_line(self.view.came_from, 50)}'" if self.view.came_from else ""
+            failure = f", which FAILED: {one_line(step.error, 100)}" if step.error else ""
+            lines.append(f"after: {one_line(step.action, 120)}{place}{failure}")
+        return "\n".join(lines)
+
+    def write(self, elsewhere: Mapping[str, str], *, numbered: bool = False) -> str:
+        """`elsewhere` gives, for a block's text, the citation under which it is quoted."""
+        shown = self.chosen | (self._enclosing() if self.is_page else self._command())
+        appeared = set(self.view.appeared)
+        written = [self.lead, self.header] if self.lead else [self.header]
+        for gap, run in groupby(self._gaps(shown, elsewhere), lambda line: line[1]):
+            numbers = [number for number, _ in run]
+            if gap is not None:
+                written.append(f"… {len(numbers)} line{'s' * (len(numbers) > 1)}{gap}")
+                continue
+            for number in numbers:
+                lead = f"{number + 1}|" if numbered else ""
+                written.append(lead + self._marked(number, number in appeared))
+        if self.view.gone and (appeared & self.chosen or not appeared):
+            gone = one_line(" · ".join(self.view.gone), GONE_CHARACTERS)
+            written.append(f"gone since state {self.index - 1}: {gone}")
+        return "\n".join(written)
+
+    def _marked(self, number: int, is_new: bool) -> str:
+        line = self.lines[number]
+        if is_new:
+            return line.replace(line.lstrip(), f"+ {line.lstrip()}", 1)
+        if number == 0 and self.view.step.operation == "run":
+            return f"$ {line}"
+        return line
+
+    def _gaps(
+        self, shown: set[int], elsewhere: Mapping[str, str]
+    ) -> Iterator[tuple[int, str | None]]:
+        """Each line's number, with None if it is shown and else what to say of it."""
+        for (part, text), numbers in zip(self.view.blocks, self.ranges, strict=True):
+            place = elsewhere.get(text, self.citation) if part != Part.CHROME else self.citation
+            gap = "" if place == self.citation else f" as in {place}"
+            for number in numbers:
+                yield number, None if number in shown else gap
+
+    def _command(self) -> set[int]:
+        """An output means little without its command."""
+        return {0} if self.chosen and self.view.blocks[0][0] == Part.ACTION else set()
+
+    def _enclosing(self) -> set[int]:
+        """The lines of the forms, menus and tables that hold the chosen ones."""
+        found, inside = set(), 0
+        for number in range(max(self.chosen, default=-1), -1, -1):
+            if inside or number in self.chosen:
+                line = self.lines[number]
+                depth = len(line) - len(line.lstrip(" "))
+                if number in self.chosen or depth < inside:
+                    found.add(number)
+                    inside = depth
+        return found

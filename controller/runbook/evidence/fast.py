@@ -1,0 +1,65 @@
+"""Fast mode: the index's best evidence, with no model."""
+
+from runbook.evidence import assembly, packing, runs
+from runbook.evidence.assembly import Section
+from runbook.evidence.excerpts import Excerpt
+from runbook.evidence.inquiry import Inquiry
+from runbook.evidence.story import story
+from runbook.search.ranking import best_first, pick
+
+# States beyond the limit, since some turn out to add nothing.
+SPARE_STATES = 6
+STORIES = 2
+STORY_SHARE = 0.5
+PROCEDURES = 3
+PROCEDURE_CHARACTERS = 900
+# The part of the budget for runs' steps, where the question asks how or why, and where not.
+PROCEDURE_SHARES = {True: 0.1, False: 0.025}
+
+
+def sections(inquiry: Inquiry, characters: int, *, numbered: bool = False) -> list[Section]:
+    excerpts = _excerpts(inquiry)
+    if not excerpts:
+        return []
+    procedures = _procedures(inquiry, characters) if excerpts[0].is_page else []
+    offers = packing.offers(excerpts, inquiry.question, inquiry.scores.matches)
+    room = characters - assembly.size(procedures)
+    found = assembly.fit(inquiry, excerpts, offers, room, numbered=numbered)
+    place = 6 if inquiry.question.is_procedural else len(found)
+    return found[:place] + procedures + found[place:]
+
+
+def _excerpts(inquiry: Inquiry) -> list[Excerpt]:
+    haystack, scores = inquiry.haystack, inquiry.scores
+    if not len(haystack):
+        return []
+    weights = dict(pick(haystack, scores, inquiry.max_states + SPARE_STATES))
+    captions = dict.fromkeys(scores.lookalikes, "looks like the question's screenshot")
+    best_of_run = {int(haystack.runs[state]): state for state in reversed(weights)}
+    for state in sorted(best_of_run.values(), key=lambda state: -weights[state])[:STORIES]:
+        if not haystack.is_page[state] and weights[state] > STORY_SHARE:
+            weight = weights[state]
+            told = story(haystack, state, scores.states)
+            captions |= told
+            weights |= {part: max(weights.get(part, 0), weight * 0.95) for part in told}
+    excerpts = [Excerpt.of(haystack, state, weight) for state, weight in weights.items()]
+    for excerpt in excerpts:
+        excerpt.caption = captions.get(excerpt.state, "")
+    return sorted(excerpts, key=lambda excerpt: -excerpt.weight)
+
+
+def _procedures(inquiry: Inquiry, characters: int) -> list[Section]:
+    haystack = inquiry.haystack
+    room = int(characters * PROCEDURE_SHARES[inquiry.question.is_procedural])
+    found: dict[str, Section] = {}
+    for run in best_first(inquiry.scores.runs, 4 * PROCEDURES).tolist():
+        states = haystack.states(run)
+        kind = f"{haystack.head(run).goal} {haystack.head(run).outcome}"
+        if room < 400 or len(found) == PROCEDURES:
+            break
+        if kind not in found and len(states) > 1 and haystack.is_page[states[0]]:
+            text = runs.procedure(haystack, run, min(room, PROCEDURE_CHARACTERS))
+            if len(text) + assembly.SEPARATOR <= room:
+                found[kind] = Section(text)
+                room -= len(text) + assembly.SEPARATOR
+    return list(found.values())

@@ -1,0 +1,132 @@
+"""Search results: a hit for each page, with the regions that match."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import unquote
+
+import numpy as np
+from pydantic import BaseModel
+
+from runbook.evidence import packing
+from runbook.evidence.excerpts import Excerpt
+from runbook.search.catalog import Floats
+from runbook.search.haystack import Haystack
+from runbook.search.question import parse
+from runbook.search.ranking import best_first
+from runbook.search.scoring import score
+from runbook.search.terms import terms
+
+HIT_CHARACTERS = 700
+MAX_READ = 3000
+
+
+class Hit(BaseModel):
+    citation: str
+    trajectory_id: str
+    state_index: int
+    title: str
+    url: str
+    visits: int
+    """How many states of this page matched."""
+    text: str
+
+
+class Hits(BaseModel):
+    hits: list[Hit] = []
+    more: bool = False
+    """Whether other pages may match too."""
+
+
+def fold(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def search(
+    haystack: Haystack, words: str, *, url: str = "", trajectory: str = "", limit: int = 8
+) -> Hits:
+    """Words are ranked. A phrase in double quotes must stand in the state."""
+    if not len(haystack):
+        return Hits()
+    question = parse(words)
+    scored = score(haystack, question)
+    phrases = [fold(phrase) for phrase in re.findall(r'"([^"]*\S[^"]*)"', words)]
+    scores = scored.states if question.weights else np.ones(len(haystack), np.float32)
+    wanted = np.zeros(len(haystack), bool) if question.weights else np.ones(len(haystack), bool)
+    for match in scored.matches:
+        wanted[match.states] = True
+    wanted &= bool(question.weights or phrases or url)
+    for term in terms(" ".join(phrases)):
+        holds = np.zeros(len(haystack), bool)
+        holds[np.concatenate(haystack.states_with(term))] = True
+        wanted &= holds
+    if trajectory:
+        wanted &= haystack.runs == haystack.run(trajectory)
+    visits = np.bincount(haystack.pages, wanted)
+    found: dict[int, Hit] = {}
+    read = 0
+    for state in _in_order(haystack, scores * wanted, url):
+        page = int(haystack.pages[state])
+        if page in found:
+            continue
+        if len(found) == limit or (read := read + 1) > MAX_READ:
+            return Hits(hits=list(found.values()), more=True)
+        excerpt = Excerpt.of(haystack, state)
+        if all(phrase in fold("\n".join([excerpt.header, *excerpt.lines])) for phrase in phrases):
+            lines = [n for n, line in enumerate(excerpt.lines) for p in phrases if p in fold(line)]
+            blocks = _blocks_of(excerpt, lines) or packing.matching(
+                excerpt, question, scored.matches
+            )
+            found[page] = _hit(excerpt, blocks, int(visits[page]))
+    return Hits(hits=list(found.values()))
+
+
+def around(
+    haystack: Haystack, lines: Mapping[int, list[int]], *, url: str = "", limit: int = 8
+) -> Hits:
+    """Hits for lines that were found some other way, given by state."""
+    scores = np.zeros(len(haystack), np.float32)
+    scores[list(lines)] = 1
+    visits = np.bincount(haystack.pages, scores)
+    found: dict[int, Hit] = {}
+    for state in _in_order(haystack, scores, url):
+        if (page := int(haystack.pages[state])) not in found:
+            if len(found) == limit:
+                return Hits(hits=list(found.values()), more=True)
+            excerpt = Excerpt.of(haystack, state)
+            found[page] = _hit(excerpt, _blocks_of(excerpt, lines[state]), int(visits[page]))
+    return Hits(hits=list(found.values()))
+
+
+def _in_order(haystack: Haystack, scores: Floats, url: str) -> Iterator[int]:
+    """Sorts only as far as the caller reads."""
+    done, count = 0, 500
+    while states := best_first(scores, count)[done:].tolist():
+        done, count = count, count * 8
+        if url:
+            steps = zip(states, haystack.steps(states), strict=True)
+            part = unquote(url).casefold()
+            states = [state for state, step in steps if part in unquote(step.url).casefold()]
+        yield from states
+
+
+def _blocks_of(excerpt: Excerpt, lines: Iterable[int]) -> list[int]:
+    wanted = set(lines)
+    return [number for number, block in enumerate(excerpt.ranges) if not wanted.isdisjoint(block)]
+
+
+def _hit(excerpt: Excerpt, blocks: list[int], visits: int) -> Hit:
+    room = HIT_CHARACTERS
+    for block in blocks:
+        size = len(excerpt.view.blocks[block][1])
+        if size <= room or not excerpt.chosen:
+            excerpt.chosen.update(excerpt.ranges[block])
+            room -= size
+    return Hit(
+        citation=excerpt.citation,
+        trajectory_id=excerpt.id,
+        state_index=excerpt.index,
+        title=excerpt.view.step.title,
+        url=excerpt.view.step.url,
+        visits=visits,
+        text=excerpt.write({}, numbered=True),
+    )

@@ -1,0 +1,42 @@
+"""One question, put to one haystack."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from runbook.errors import UsageError
+from runbook.evidence.model import CHARACTERS_PER_TOKEN
+from runbook.search import question, scoring
+from runbook.search.haystack import Haystack
+from runbook.search.looks import look
+
+DEFAULT_BUDGET = 8000
+DEFAULT_IMAGES = 4
+DEFAULT_STATES = 20
+
+
+@dataclass
+class Inquiry:
+    haystack: Haystack
+    text: str
+    image: Path | None = None
+    budget: int = DEFAULT_BUDGET
+    images: int = DEFAULT_IMAGES
+    max_states: int = DEFAULT_STATES
+
+    def __post_init__(self) -> None:
+        self._look = look(self.image) if self.image and self.image.is_file() else b""
+        if self.image and not self._look:
+            raise UsageError(f"{self.image} is missing or is not an image.")
+
+    @property
+    def characters(self) -> int:
+        return self.budget * CHARACTERS_PER_TOKEN
+
+    @cached_property
+    def question(self) -> question.Question:
+        return question.parse(self.text)
+
+    @cached_property
+    def scores(self) -> scoring.Scores:
+        return scoring.score(self.haystack, self.question, self._look)

@@ -1,0 +1,48 @@
+"""A whole trajectory in a few lines: its goal, its outcome and its named steps."""
+
+from collections.abc import Iterator, Sequence
+
+from runbook.search.haystack import Haystack
+from runbook.search.views import Step, one_line
+
+_OUTCOMES = {"success": "succeeded", "failure": "FAILED, so take its steps as a warning"}
+_IDLE_ACTIONS = ("noop", "scroll", "hover", "focus")
+
+
+def heading(haystack: Haystack, run: int, goal_characters: int = 240) -> str:
+    head = haystack.head(run)
+    facts = [
+        f"## run {head.id}",
+        _OUTCOMES.get(head.outcome or "", head.outcome),
+        head.started and f"{head.started:%Y-%m-%d}",
+        head.project,
+    ]
+    title = " · ".join(one_line(fact, 1100) for fact in facts if fact)
+    return f"{title}\ngoal: {one_line(head.goal, goal_characters)}" if head.goal else title
+
+
+def procedure(haystack: Haystack, run: int, characters: int) -> str:
+    """The steps that did something. If they do not fit, the first ones and a count of the rest."""
+    text = heading(haystack, run)
+    lines = list(step_lines(haystack.steps(haystack.states(run)[:200])))
+    for number, line in enumerate(lines):
+        if len(text) + len(line) > characters - 30:
+            return f"{text}\n… {len(lines) - number} more steps"
+        text += f"\n{line}"
+    return text
+
+
+def step_lines(steps: Sequence[Step]) -> Iterator[str]:
+    title = action = None
+    for index, step in enumerate(steps):
+        if step.kind != "page":
+            told = one_line(step.action or step.summary, 120)
+            yield f"{index}. {step.title}: {told}{' (failed)' if step.error else ''}"
+            continue
+        moved = step.title != title
+        is_idle = not step.action or step.action.startswith(_IDLE_ACTIONS) or step.action == action
+        if moved or not is_idle:
+            failure = " (failed)" if step.error else ""
+            place = f" → {one_line(step.title, 60)}" if moved else ""
+            yield f"{index}. {one_line(step.action, 90) or 'start'}{failure}{place}"
+        title, action = step.title, step.action

@@ -1,0 +1,249 @@
+"""The facade that every interface calls."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, get_args
+
+from runbook.agents.trace import Trace, Traces
+from runbook.errors import RunbookError, UsageError
+from runbook.evidence import assembly, browsing, fast, hits
+from runbook.evidence.inquiry import DEFAULT_BUDGET, DEFAULT_IMAGES, DEFAULT_STATES, Inquiry
+from runbook.evidence.model import Evidence
+from runbook.search.haystack import Filter, Haystack
+from runbook.search.index import Index
+from runbook.settings import Mode, Settings
+from runbook.store import Scope, Store, Written
+from runbook.trajectory import State, Trajectory, well_formed
+
+if TYPE_CHECKING:
+    from runbook.agents.crew import Crew
+
+FilePath = str | os.PathLike[str]
+
+
+class Memory:
+    """One scope of a store. Threads may share it. Keywords are `Settings`, such as `model`."""
+
+    def __init__(
+        self, store_dir: FilePath | Store | None = None, scope: str | None = None, **settings: Any
+    ) -> None:
+        folder = store_dir.folder if isinstance(store_dir, Store) else store_dir
+        self.settings = Settings.load(store=folder, scope=scope, **settings)
+        self.store = store_dir if isinstance(store_dir, Store) else Store(self.settings.store)
+        self.scope = Scope(self.store, self.settings.scope, mask_secrets=self.settings.mask_secrets)
+        self.index = Index(self.scope)
+
+    @classmethod
+    def existing(
+        cls, store_dir: FilePath | None = None, scope: str | None = None, **settings: Any
+    ) -> Self:
+        """Refuses a missing store or an unknown scope, which are most often typing mistakes."""
+        store = Store(Settings.load(store=store_dir).store, create=False)
+        memory = cls(store, scope, **settings)
+        if not memory.scope.has_been_used():
+            names = store.scope_names()
+            known = ", ".join(names[:8]) + ", …" * (len(names) > 8)
+            fix = f"choose one of {known} with --scope" if names else "run `runbook ingest` first"
+            raise RunbookError(f"The store has nothing in scope {memory.scope.name!r}: {fix}.")
+        return memory
+
+    def insert(
+        self, trajectory: Trajectory | Mapping[str, Any], root: FilePath | None = None
+    ) -> Written:
+        """Store and index a trajectory. An LME-V2 dict's screenshot paths start at `root`."""
+        if not isinstance(trajectory, Trajectory):
+            from runbook.formats.lme_v2 import convert
+
+            trajectory = convert(dict(trajectory), Path(root) if root else None)
+        written = self.scope.put(trajectory)
+        self.index.catch_up()
+        return written
+
+    def append(self, trajectory_id: str, states: Iterable[State]) -> Written:
+        """Add states to a stored trajectory. Its citations stay valid."""
+        written = self.scope.append(trajectory_id, states)
+        self.index.catch_up()
+        return written
+
+    def query(
+        self,
+        text: str,
+        image: FilePath | None = None,
+        mode: Mode | None = None,
+        budget: int = DEFAULT_BUDGET,
+        images: int = DEFAULT_IMAGES,
+        trajectory_ids: Iterable[str] | None = None,
+        *,
+        max_states: int = DEFAULT_STATES,
+        project: str | None = None,
+        source: str | None = None,
+        outcome: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Evidence:
+        started = time.perf_counter()
+        mode = mode or self.settings.default_mode
+        _check(text, mode, budget, images, max_states)
+        if isinstance(trajectory_ids, str):
+            raise UsageError("`trajectory_ids` takes a list of ids, not one string.")
+        ids = None if trajectory_ids is None else frozenset(trajectory_ids)
+        trace = Trace(well_formed(text), mode, image=str(image) if image else None)
+        if mode != "fast":
+            self.crew.prepare(mode)
+        evidence = Evidence(mode=mode)
+        try:
+            with self.index.reading(
+                Filter(ids, project, source, outcome, since, until)
+            ) as haystack:
+                inquiry = None
+                if haystack is not None and len(haystack):
+                    picture = Path(image) if image else None
+                    inquiry = Inquiry(haystack, trace.question, picture, budget, images, max_states)
+                    trace.trajectories = len(haystack.ids)
+                    evidence = _fast(inquiry) if mode == "fast" else evidence
+            if inquiry and mode != "fast":
+                evidence = self._with_model(inquiry, mode, trace)
+            trace.warnings += _about_haystack(haystack, ids)
+        except RunbookError as error:
+            trace.error = str(error)
+            raise
+        finally:
+            self.finish(evidence, trace, time.perf_counter() - started)
+        return evidence
+
+    def finish(self, evidence: Evidence, trace: Trace, seconds: float) -> None:
+        """Complete the evidence and its trace from each other, and keep the trace."""
+        evidence.seconds = trace.seconds = seconds
+        evidence.warnings, evidence.usage = trace.warnings, trace.usage()
+        trace.note, trace.spans = evidence.note, [span.model_dump() for span in evidence.spans]
+        if self.settings.traces and (traces := self.traces):
+            try:
+                evidence.trace = str(traces.save(trace))
+            except OSError as error:
+                evidence.warnings.append(f"The trace was not kept: {error.strerror}.")
+
+    @contextmanager
+    def haystack(self, only: Filter | None = None) -> Iterator[Haystack]:
+        with self.index.reading(only or Filter()) as haystack:
+            if haystack is None:
+                raise RunbookError(f"The store has nothing in scope {self.scope.name!r}.")
+            yield haystack
+
+    def search(
+        self, words: str, *, url: str = "", limit: int = 10, only: Filter | None = None
+    ) -> hits.Hits:
+        """A hit for each page. A phrase in double quotes must match as it stands."""
+        if not words.strip():
+            raise UsageError("The search is empty.")
+        with self.index.reading(only or Filter()) as haystack:
+            if haystack is None:
+                return hits.Hits()
+            return hits.search(haystack, well_formed(words), url=url, limit=limit)
+
+    def show(self, citation: str, *, raw: bool = False) -> dict[str, Any]:
+        """`ID` gives the trajectory's steps; `ID:3` and `ID:3-5` give those states whole."""
+        with self.haystack() as haystack:
+            run, states = browsing.locate(haystack, well_formed(citation))
+            shown = browsing.timeline(haystack, run, states)
+            if states or raw:
+                states = states or haystack.states(run)
+                shown["steps"] = browsing.states(haystack, states, self.scope if raw else None)
+        for step in shown["steps"]:
+            step["images"] = [str(self.store.images.path(name)) for name in step["images"]]
+        return shown
+
+    def get(self, trajectory_id: str) -> Trajectory:
+        """The trajectory as it was stored, with whole observations."""
+        return self.scope.get(trajectory_id)
+
+    def trajectories(self) -> list[dict[str, Any]]:
+        """Each one's fields, with the count of its states, oldest first."""
+        return [
+            entry.trajectory.model_dump(mode="json") | {"states": entry.states}
+            for entry in self.scope.entries()
+        ]
+
+    def forget(self, *trajectory_ids: str) -> None:
+        """Leave nothing of these in any file of the store."""
+        self.scope.forget(trajectory_ids)
+        self.index.catch_up()
+        if status := self.scope.status():
+            Traces(status.folder).forget(set(trajectory_ids))
+            with suppress(FileNotFoundError):
+                shutil.rmtree(status.folder / "cache")
+        self._sweep_sandboxes()
+
+    def forget_scope(self) -> None:
+        self.index.close()
+        self.scope.forget_all()
+        self._sweep_sandboxes()
+
+    @property
+    def traces(self) -> Traces | None:
+        status = self.scope.status()
+        return Traces(status.folder) if status else None
+
+    @cached_property
+    def crew(self) -> "Crew":
+        from runbook.agents.crew import Crew
+
+        return Crew(self.scope, self.settings)
+
+    def close(self) -> None:
+        if "crew" in vars(self):
+            vars(self).pop("crew").close()
+        self.index.close()
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _with_model(self, inquiry: Inquiry, mode: Mode, trace: Trace) -> Evidence:
+        try:
+            return self.crew.answer(inquiry, mode, trace)
+        except RunbookError as error:
+            if not self.settings.fallback:
+                raise
+            trace.error = str(error)
+            return _fast(inquiry).model_copy(update={"fallback": str(error)})
+
+    def _sweep_sandboxes(self) -> None:
+        """A controller that was killed leaves its workspace's links behind."""
+        if self.store.sandboxes.exists():
+            from runbook_sandbox import sweep
+
+            sweep(self.store.sandboxes)
+
+
+def _check(text: str, mode: str, budget: int, images: int, max_states: int) -> None:
+    if not text.strip():
+        raise UsageError("The question is empty.")
+    if mode not in get_args(Mode):
+        raise UsageError(f"There is no mode {mode!r}: choose fast, quick or agent.")
+    if budget < 1 or max_states < 1 or images < 0:
+        raise UsageError(
+            "The budget and the number of states must be positive, and images 0 or more."
+        )
+
+
+def _fast(inquiry: Inquiry) -> Evidence:
+    sections = fast.sections(inquiry, inquiry.characters)
+    items, spans = assembly.items(inquiry, sections), assembly.spans(sections)
+    return Evidence(mode="fast", items=items, spans=spans)
+
+
+def _about_haystack(haystack: Haystack | None, ids: frozenset[str] | None) -> Iterator[str]:
+    known = haystack.catalog.run_places if haystack is not None and ids else {}
+    if unknown := sorted((ids or frozenset()) - known.keys()):
+        yield f"The scope lacks {len(unknown)} of the trajectories named, such as {unknown[0]!r}."
+    if haystack is None or not len(haystack):
+        yield "No trajectory is in this scope and within these filters."

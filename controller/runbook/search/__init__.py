@@ -1,0 +1,5 @@
+"""Pages, the index and ranking."""
+
+from runbook.search.background import indexing
+
+__all__ = ["indexing"]

@@ -1,0 +1,131 @@
+"""The part of one version of an index that ranking keeps in memory, and access to the rest."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from runbook.errors import RunbookError
+from runbook.search import schema
+from runbook.search.analysis import FACTS
+from runbook.search.looks import LOOK_BYTES
+from runbook.search.views import Step, View
+from runbook.store.database import Database
+from runbook.store.packing import unpack
+from runbook.trajectory import Trajectory
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float32]
+
+CACHED_POSTINGS = 4096
+
+_decode_view = msgspec.msgpack.Decoder(View).decode
+_decode_step = msgspec.msgpack.Decoder(Step).decode
+
+
+class Catalog:
+    """States are known by their number in the index, which rises and is never used again."""
+
+    def __init__(self, database: Database, progress: schema.Progress, older: "Catalog | None"):
+        self.database = database
+        self.progress = progress
+        last = int(older.numbers[-1]) if older and len(older.numbers) else 0
+        query = "SELECT number, run, position, facts FROM states WHERE number > ? ORDER BY number"
+        numbers, runs, positions, facts = _columns(self.rows(query, last), 4)
+        self.numbers: Ints = np.array(numbers, np.int64)
+        self.runs: Ints = np.array(runs, np.int64)
+        self.positions: Ints = np.array(positions, np.int64)
+        self.facts: NDArray[Any] = np.frombuffer(b"".join(facts), FACTS)
+        self._steps: dict[int, Step] = older._steps if older else {}
+        if older:
+            for name in ("numbers", "runs", "positions", "facts"):
+                setattr(self, name, np.concatenate([getattr(older, name), getattr(self, name)]))
+        query = "SELECT number, id, generation, goal_length FROM runs ORDER BY number"
+        run_numbers, ids, generations, goal_lengths = _columns(self.rows(query), 4)
+        self.run_numbers: Ints = np.array(run_numbers, np.int64)
+        self.run_ids: Sequence[str] = ids
+        self.run_generations: Sequence[int] = generations
+        self.goal_lengths: Floats = np.array(goal_lengths, np.float32)
+        self._postings: dict[tuple[str, str], Ints] = {}
+        self._heads: dict[int, Trajectory] = {}
+
+    @classmethod
+    def current(cls, database: Database, older: "Catalog | None") -> "Catalog":
+        with database.read() as connection:
+            progress = schema.progress(connection)
+            if older and older.database is database:
+                if older.progress == progress:
+                    return older
+                if older.progress.removals == progress.removals and older.progress < progress:
+                    return cls(database, progress, older)
+            return cls(database, progress, None)
+
+    @cached_property
+    def run_places(self) -> dict[str, int]:
+        return {id: place for place, id in enumerate(self.run_ids)}
+
+    @cached_property
+    def pages(self) -> Ints:
+        return np.unique(self.facts["page"], return_inverse=True)[1]
+
+    @cached_property
+    def looks(self) -> tuple[Ints, NDArray[np.uint8]]:
+        """Each image's state, and its look."""
+        states, looks = _columns(self.rows("SELECT state, looks FROM looks"), 2)
+        counts = [len(joined) // LOOK_BYTES for joined in looks]
+        return (
+            np.repeat(np.array(states, np.int64), counts),
+            np.frombuffer(b"".join(looks), np.uint8).reshape(-1, LOOK_BYTES),
+        )
+
+    def postings(self, table: str, terms: Sequence[str]) -> list[Ints]:
+        """For each term, the numbers of the rows that hold it."""
+        if len(self._postings) > CACHED_POSTINGS:
+            self._postings = {}
+        known = self._postings
+        query = f"SELECT group_concat(rowid, ' ') FROM {table} WHERE {table} MATCH ?"
+        with self.database.read() as connection:
+            for term in terms:
+                if (table, term) not in known:
+                    (joined,) = connection.execute(query, (f'"{term}"',)).fetchone()
+                    known[table, term] = np.fromstring(joined or "", np.int64, sep=" ")
+        return [known[table, term] for term in terms]
+
+    def view(self, number: int) -> View:
+        return _decode_view(unpack(self._one("SELECT view FROM views WHERE state = ?", number)))
+
+    def steps(self, numbers: list[int]) -> list[Step]:
+        if missing := [number for number in numbers if number not in self._steps]:
+            query = "SELECT state, step FROM steps WHERE state IN (SELECT value FROM json_each(?))"
+            rows = self.rows(query, msgspec.json.encode(missing).decode())
+            if len(rows) < len(set(missing)):
+                raise _changed()
+            self._steps.update((number, _decode_step(step)) for number, step in rows)
+        return [self._steps[number] for number in numbers]
+
+    def head(self, run_number: int) -> Trajectory:
+        if run_number not in self._heads:
+            head = self._one("SELECT head FROM runs WHERE number = ?", run_number)
+            self._heads[run_number] = Trajectory.model_validate_json(head)
+        return self._heads[run_number]
+
+    def rows(self, query: str, *arguments: object) -> list[Any]:
+        with self.database.read() as connection:
+            return connection.execute(query, arguments).fetchall()
+
+    def _one(self, query: str, number: int) -> bytes:
+        if rows := self.rows(query, number):
+            value: bytes = rows[0][0]
+            return value
+        raise _changed()
+
+
+def _changed() -> RunbookError:
+    return RunbookError("A trajectory was replaced or forgotten during the query: ask again.")
+
+
+def _columns(rows: list[Any], count: int) -> list[Sequence[Any]]:
+    return list(zip(*rows, strict=True)) if rows else [()] * count

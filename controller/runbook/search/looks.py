@@ -1,0 +1,55 @@
+"""What a screenshot looks like from afar, to find the states that resemble a question's image."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+WIDTH, HEIGHT = 48, 27
+LOOK_BYTES = WIDTH * HEIGHT
+
+# A user's screenshot often lacks an edge of the window. Each is (left, top, right, bottom).
+_MARGINS = [(0.0, 0.0, 0.0, 0.0)] + [
+    (left * size, top * size, (1 - left) * size, (1 - top) * size)
+    for size in (0.06, 0.12, 0.2)
+    for left in (0, 0.5, 1)
+    for top in (0, 0.5, 1)
+]
+
+
+def look(path: Path) -> bytes:
+    """A grey thumbnail of the first screenful. Empty where the file cannot be decoded."""
+    from PIL import Image
+
+    try:
+        with Image.open(path) as image:
+            image.draft("L", (WIDTH * 4, HEIGHT * 4))
+            screenful = (0, 0, image.width, min(image.height, image.width))
+            grey = image.convert("L").resize((WIDTH, HEIGHT), Image.Resampling.BOX, screenful)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return b""
+    return grey.tobytes()
+
+
+def resemblance(wanted: bytes, looks: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """For each row of `looks`, its correlation with `wanted` under the best crop, from -1 to 1."""
+    from PIL import Image
+
+    image = Image.frombytes("L", (WIDTH, HEIGHT), wanted)
+    # What most screenshots share, such as the site's header, says little about which one it is.
+    usual = looks.mean(axis=0, dtype=np.float32) / 2
+    placed = []
+    for left, top, right, bottom in _MARGINS:
+        x, y = round(left * WIDTH), round(top * HEIGHT)
+        size = (WIDTH - x - round(right * WIDTH), HEIGHT - y - round(bottom * HEIGHT))
+        canvas = (usual * 2).reshape(HEIGHT, WIDTH).copy()
+        canvas[y : y + size[1], x : x + size[0]] = image.resize(size, Image.Resampling.BILINEAR)
+        placed.append(canvas.ravel())
+    scores: NDArray[np.float32] = (_unit(looks - usual) @ _unit(placed - usual).T).max(axis=1)
+    return scores
+
+
+def _unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    rows -= rows.mean(axis=1, keepdims=True)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6
+    return rows

@@ -1,0 +1,101 @@
+"""A question's terms, weighed by the sentences that they stand in."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from runbook.search.terms import terms, terms_in_order
+
+SETTING_WEIGHT = 0.1
+OPTION_WEIGHT = 0.45
+QUOTED_WEIGHT = 1.4
+ROLE_WEIGHT = 0.4
+ASKING_WEIGHT = 0.3
+FULL_WEIGHT_TERMS = 14
+
+_SENTENCE_END = re.compile(r"\n+|(?<=[a-z\d)\]\"'`][.?!])\s+(?=[A-Z])|(?= and I\b)")
+_SETTING = re.compile(r"(?:I|We)(?: am|'m| are|'re)? (?:using|use|work(?:ing)? (?:with|in|on))\b")
+_OPTION = re.compile(r"\(?(?:[A-Z]|\d{1,2})[.):] ")
+_ANSWER_FORMAT = re.compile(
+    r"\\boxed|\b(?:your|final|the) answer\b|^(?:please )?(?:answer|reply|respond|express)\b"
+    r"|\bseparate.{0,40}\b(?:comma|semicolon)",
+    re.IGNORECASE,
+)
+_QUOTED = re.compile(
+    r"\"([^\"\n]{1,80})\"|`([^`\n]{1,80})`|“([^”\n]{1,80})”|(?<!\w)'([^'\n]{1,80})'"
+)
+_PROCEDURAL = re.compile(
+    r"\bhow (?:do|did|can|should|to|many (?:clicks|steps|actions))\b|\b(?:steps?|workflow|procedure"
+    r"|process|sequence|normally|usual(?:ly)?|typical(?:ly)?|in order|why|stuck|fail\w*)\b",
+    re.IGNORECASE,
+)
+
+# Words for asking, which a page seldom means in the same sense.
+_ASKING = terms(
+    """name named label labeled labelled exact exactly appear appears shown show shows displayed
+    many true false statement correct me my you your like want wish need tell please about there
+    page pages click clicking use using after before between immediately directly say says see get
+    one two three first second third last other any some also only just not no from same"""
+)
+# People's words for the accessibility tree's roles.
+_ROLES = {
+    term: terms(roles)
+    for words, roles in {
+        "dropdown drop select selector picker chooser": "combobox option",
+        "choice choose choices": "option radio",
+        "field input box": "textbox",
+        "tick toggle": "checkbox",
+        "banner notification notice warning toast": "alert",
+        "popup pop modal": "dialog",
+        "header grid": "columns",
+        "sidebar side": "complementary",
+        "footer": "contentinfo",
+        "mandatory asterisk": "required",
+        "default preselected": "selected checked",
+        "greyed grayed": "disabled",
+    }.items()
+    for term in terms(words)
+}
+
+
+@dataclass
+class Question:
+    weights: dict[str, float] = field(default_factory=dict)
+    setting: set[str] = field(default_factory=set)
+    """The terms of an opening such as "I am using our shop": they tell sites apart, not pages."""
+    pairs: set[tuple[str, str]] = field(default_factory=set)
+    """Neighbouring terms."""
+    is_procedural: bool = False
+    text: str = ""
+
+    def weigh(self, term: str, weight: float) -> None:
+        self.weights[term] = max(self.weights.get(term, 0), weight)
+
+
+def parse(text: str) -> Question:
+    question = Question(text=text)
+    sentences = [found for sentence in _SENTENCE_END.split(text) if (found := sentence.strip())]
+    asked = [s for s in sentences if s.endswith("?") or not _ANSWER_FORMAT.search(s)]
+    if len(asked) > 1 and _SETTING.match(asked[0]) and "?" not in asked[0]:
+        question.setting = terms(asked.pop(0)) - _ASKING
+    for sentence in asked or sentences:
+        question.is_procedural |= bool(_PROCEDURAL.search(sentence))
+        for term, weight in _weighed(sentence):
+            question.weigh(term, weight)
+        question.pairs.update(pairwise(terms_in_order(sentence)))
+    for term in sorted(question.setting):
+        question.weigh(term, SETTING_WEIGHT)
+    return question
+
+
+def _weighed(sentence: str) -> Iterator[tuple[str, float]]:
+    found = dict.fromkeys(terms_in_order(sentence))
+    # A long sentence says less with each word.
+    weight = min(1.0, FULL_WEIGHT_TERMS / max(len(found), 1)) ** 0.5
+    weight *= OPTION_WEIGHT if _OPTION.match(sentence) else 1
+    for term in found:
+        yield term, weight * (ASKING_WEIGHT if term in _ASKING else 1)
+        yield from ((role, weight * ROLE_WEIGHT) for role in sorted(_ROLES.get(term, ())))
+    for quoted in _QUOTED.findall(sentence):
+        yield from ((term, weight * QUOTED_WEIGHT) for term in terms_in_order("".join(quoted)))

@@ -1,0 +1,87 @@
+"""Picks states one by one, each for what it adds to those before it.
+
+A term that a picked state already shows is worth less in the next, and least in a state that is
+built alike. So the twentieth visit to a page gives way to the other side of a comparison, while
+a visit with an open menu or a banner that the question asks about is still picked.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from runbook.search.catalog import Floats, Ints
+from runbook.search.haystack import Haystack
+from runbook.search.scoring import Scores
+
+CONSIDERED = 4000
+CANDIDATES = 400
+SEEN_ANYWHERE = 0.3
+SEEN_ALIKE = 0.85
+LIKENESS_POWER = 1.5
+LEAST_GAIN = 0.06
+
+
+class Pick(NamedTuple):
+    state: int
+    weight: float
+    """1 for the best state, and less for the others."""
+
+
+def pick(
+    haystack: Haystack, scores: Scores, count: int, least_gain: float = LEAST_GAIN
+) -> list[Pick]:
+    states = _candidates(haystack, scores.states, max(CANDIDATES, 2 * count))
+    if not len(states):
+        return []
+    offered = _by_term(len(haystack), scores, states)
+    signatures = haystack.signatures(states)
+    sizes = np.bitwise_count(signatures).sum(axis=1, dtype=np.float32)
+    pages, is_page = haystack.pages[states], haystack.is_page[states]
+    left = offered.copy()
+    picks: list[Pick] = []
+    best = 0.0
+    while len(picks) < count:
+        gains = left.sum(axis=0)
+        chosen = int(gains.argmax())
+        best = best or float(gains[chosen])
+        if gains[chosen] <= least_gain * best:
+            break
+        picks.append(Pick(int(states[chosen]), float(gains[chosen]) / best))
+        if is_page[chosen]:
+            shared = np.bitwise_count(signatures & signatures[chosen]).sum(axis=1, dtype=np.float32)
+            alike = (shared / np.maximum(sizes, 1)) ** LIKENESS_POWER
+            alike = np.where(pages == pages[chosen], (1 + alike) / 2, alike)
+            seen = SEEN_ANYWHERE + (SEEN_ALIKE - SEEN_ANYWHERE) * alike
+            np.minimum(left, np.maximum(offered - offered[:, [chosen]] * seen, 0), out=left)
+        left[:, chosen] = 0
+    return picks
+
+
+def best_first(scores: Floats, count: int) -> Ints:
+    """The places of the highest scores above 0. Of equal ones, the earlier comes first."""
+    places = np.flatnonzero(scores > 0)
+    if len(places) > count:
+        places = places[scores[places] >= np.partition(scores[places], -count)[-count]]
+    return places[np.argsort(-scores[places], kind="stable")[:count]]
+
+
+def _candidates(haystack: Haystack, scores: Floats, count: int) -> Ints:
+    """The best state of each form that a page takes, with a screenshot where that costs little."""
+    states = best_first(
+        scores * (1 + np.float32(0.03) * haystack.has_image), max(CONSIDERED, count)
+    )
+    signatures = haystack.signatures(states)
+    mixer = np.arange(1, 2 * signatures.shape[1], 2, dtype=np.uint64)
+    forms = (signatures * mixer).sum(axis=1) + haystack.pages[states].astype(np.uint64)
+    return states[np.sort(np.unique(forms, return_index=True)[1])[:count]]
+
+
+def _by_term(size: int, scores: Scores, states: Ints) -> Floats:
+    """A row for each term and one for the context, a column for each state."""
+    table = np.zeros((len(scores.matches) + 1, len(states) + 1), np.float32)
+    columns = np.full(size, len(states))
+    columns[states] = np.arange(len(states))
+    for row, match in zip(table, scores.matches, strict=False):
+        row[columns[match.states]] = match.scores
+    table[-1, :-1] = scores.context[states]
+    return table[:, :-1] * scores.factor[states]

@@ -1,0 +1,62 @@
+"""The index file. It is derived, so a new version is a new file and needs no migration."""
+
+import sqlite3
+from pathlib import Path
+from typing import NamedTuple
+
+from runbook.store.database import Database, run_script, version
+
+# Raise this with any change to the tables, the views or the terms.
+INDEX_VERSION = 1
+
+# FTS5 holds the postings alone: terms come ready-made, and ranking needs the statistics of the
+# haystack, not of the table.
+_POSTINGS = "fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii)"
+_TABLES = f"""
+CREATE TABLE progress (generation INTEGER NOT NULL, removals INTEGER NOT NULL);
+INSERT INTO progress VALUES (0, 0);
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY, id TEXT, generation INTEGER, goal_length INTEGER,
+    project TEXT, source TEXT, outcome TEXT, started REAL, ended REAL, head BLOB, terms BLOB
+);
+CREATE TABLE states (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER, position INTEGER, facts BLOB,
+    UNIQUE (run, position)
+);
+CREATE TABLE steps (state INTEGER PRIMARY KEY REFERENCES states ON DELETE CASCADE, step BLOB);
+CREATE TABLE looks (state INTEGER PRIMARY KEY REFERENCES states ON DELETE CASCADE, looks BLOB);
+CREATE TABLE views (
+    state INTEGER PRIMARY KEY REFERENCES states ON DELETE CASCADE, view BLOB, terms BLOB
+);
+CREATE VIRTUAL TABLE state_terms USING {_POSTINGS};
+CREATE VIRTUAL TABLE goal_terms USING {_POSTINGS};
+INSERT INTO state_terms (state_terms, rank) VALUES ('hashsize', 16000000);
+PRAGMA user_version = {INDEX_VERSION}
+"""
+
+
+class Progress(NamedTuple):
+    generation: int
+    """The scope's generation that the index has reached."""
+    removals: int
+    """Rises when something is removed. While it stands, readers need only the new rows."""
+
+
+def progress(connection: sqlite3.Connection) -> Progress:
+    return Progress._make(connection.execute("SELECT * FROM progress").fetchone())
+
+
+def open_index(folder: Path) -> Database:
+    name = f"index-{INDEX_VERSION}.db"
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in folder.glob("index-*"):
+        if not file.name.startswith(name):
+            file.unlink(missing_ok=True)
+    database = Database(folder / name, durable=False, remedy="; `runbook reindex` rebuilds it")
+    with database.read() as connection:
+        if version(connection):
+            return database
+    with database.write() as connection:
+        if not version(connection):
+            run_script(connection, _TABLES)
+    return database

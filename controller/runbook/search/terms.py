@@ -1,0 +1,69 @@
+"""Text → the terms that the index holds and questions are matched by."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, pairwise
+
+import Stemmer
+
+MAX_WORD_BYTES = 48
+
+STOP_WORDS = frozenset(
+    """a an and are as at be been but by can could did do does for had has have how i if into is it
+    its of on or s should so t than that the their them then there these they this those to was we
+    were what when where which while who why will with would""".split()  # noqa: SIM905
+) | {"am", "in", "our", "us"}
+
+_SEPARATORS = bytes(
+    byte if byte > 127 or byte == ord("_") or chr(byte).isalnum() else ord(" ")
+    for byte in range(256)
+)
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_RUNS = re.compile(rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]+)")
+_IDENTIFIER_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemming = threading.Lock()
+
+
+def terms(text: str) -> set[str]:
+    return set(chain.from_iterable(map(_word_terms, set(_words(text)))))
+
+
+def terms_in_order(text: str) -> list[str]:
+    return list(chain.from_iterable(map(_word_terms, _words(text))))
+
+
+def _words(text: str) -> list[bytes]:
+    # Bytes, because translating them is many times faster than a regex over the text.
+    return text.encode(errors="replace").translate(_SEPARATORS).split()
+
+
+@lru_cache(maxsize=100_000)
+def _word_terms(word: bytes) -> tuple[str, ...]:
+    if word.isascii():
+        return tuple(_spaced_terms(word.decode()))
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", word.decode()))
+    found: list[str] = []
+    for unspaced, spaced in _RUNS.findall(unicodedata.normalize("NFC", plain)):
+        found += _spaced_terms(spaced) if spaced else [*unspaced, *map("".join, pairwise(unspaced))]
+    return tuple(found)
+
+
+def _spaced_terms(word: str) -> Iterator[str]:
+    """The word and, for an identifier such as `getUserName` or `max_size`, its parts."""
+    parts = [word.replace("_", "")[:MAX_WORD_BYTES]]
+    is_plain = word.isalpha() and (word.islower() or word.istitle())
+    if not is_plain and word.isascii() and len(word) <= MAX_WORD_BYTES:
+        split = _IDENTIFIER_PARTS.findall(word)
+        is_hash = len(split) > 3 and "_" not in word and not word.isalpha()
+        if len(split) > 1 and not is_hash:
+            parts += split
+    for part in map(str.casefold, parts):
+        if part and part not in STOP_WORDS:
+            with _stemming:
+                stem = _stemmer.stemWord(part)
+            yield stem

@@ -1,0 +1,168 @@
+"""A state as evidence shows it: a step that says how it came about, and its text in blocks."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import unquote
+
+import msgspec
+
+from runbook.search.blocks import Block, Part, page_blocks, text_blocks
+from runbook.search.nodes import find_element
+from runbook.search.outline import FRAME, Piece, outline
+
+ACTION_CHARACTERS = 200
+CONTROLS_CHARACTERS = 400
+
+_ELEMENT_CALL = re.compile(r"""(\w+)\((?:bid=)?['"](\w+)['"]\s*,?\s*(.*?)\)?$""", re.DOTALL)
+_CONTROL_LINE = re.compile(
+    r"(?:button|tab|\w*box|radio|columns:|heading) '.*?(?=: | value=|$)", re.M
+)
+_DIGITS = re.compile(r"\d+")
+_RECORD_IN_PATH = re.compile(r"[^/]*\d[^/]*")
+_ERROR_LINE = re.compile(r"^.*(?:Error|Exception|error|FAILED|[Ff]atal|failed|not found)\b.*", re.M)
+
+
+class Step(msgspec.Struct, omit_defaults=True, gc=False):
+    """What timelines and manifests need of a state."""
+
+    kind: str
+    title: str = ""
+    """A page's title, a message's role or a tool's name."""
+    action: str = ""
+    """On one line, with the element named."""
+    error: str = ""
+    url: str = ""
+    page: str = ""
+    """The same for every visit to one page, whatever record it shows."""
+    summary: str = ""
+    """A page's controls, or the start of a message or an output."""
+    time: str = ""
+    images: list[str] = []
+    operation: str = ""
+    paths: list[str] = []
+
+
+class View(msgspec.Struct, omit_defaults=True, gc=False):
+    step: Step
+    blocks: list[Block]
+    thought: str = ""
+    came_from: str = ""
+    """The title of the page that the action left, if it left one."""
+    appeared: list[int] = []
+    """The lines that the action added to the page, from 0."""
+    gone: list[str] = []
+
+    def lines(self) -> list[str]:
+        return lines_of(self.blocks)
+
+
+def lines_of(blocks: Sequence[Block]) -> list[str]:
+    return "\n".join([text for _, text in blocks]).split("\n") if blocks else []
+
+
+def views(states: Sequence[dict[str, Any]]) -> Iterator[View]:
+    """A view of each stored state. A page's view depends on the state before it."""
+    before: View | None = None
+    tree = ""
+    for state in states:
+        if state.get("kind", "page") == "page":
+            view = _page_view(state, before, tree)
+            before, tree = view, state.get("observation", "")
+        else:
+            view, before, tree = _text_view(state), None, ""
+        view.thought = state.get("thought", "")
+        view.step.time = state.get("time", "")
+        view.step.images = state.get("images", [])
+        yield view
+
+
+def one_line(text: str, characters: int) -> str:
+    flat = " ".join(text[: 4 * characters].split())
+    is_whole = len(flat) <= characters and len(text) <= 4 * characters
+    return flat if is_whole else flat[: characters - 1] + "…"
+
+
+def _page_view(state: dict[str, Any], before: View | None, tree_before: str) -> View:
+    url, tree = state.get("url", ""), state.get("observation", "")
+    step = Step("page", url=url, action=_named_action(state.get("action", ""), tree_before))
+    if state.get("error"):
+        step.error = one_line(str(state.get("metadata", {}).get("error") or "failed"), 160)
+    if before and tree == tree_before and url == before.step.url:
+        step.title, step.page, step.summary = (
+            before.step.title,
+            before.step.page,
+            before.step.summary,
+        )
+        return View(step, before.blocks)
+    pieces = outline(tree)
+    outer = ""
+    if len(pieces) == 1 and pieces[0].role == FRAME:
+        outer, pieces = pieces[0].name, pieces[0].parts
+    step.title = _main_title(pieces, outer)
+    # While only its main frame navigates, a window keeps its old address.
+    step.page = _page_key(step.title, url, url_is_current=step.title == outer)
+    view = View(step, list(page_blocks(pieces)))
+    content = "\n".join([text for part, text in view.blocks if part == Part.CONTENT])
+    controls = dict.fromkeys(_CONTROL_LINE.findall(content[:6000]))
+    step.summary = one_line("; ".join(controls), CONTROLS_CHARACTERS)
+    if before:
+        _note_changes(view, before)
+    return view
+
+
+def _main_title(pieces: Sequence[Piece], outer: str) -> str:
+    """The title of the frame that holds the content, where it says more than the window's."""
+    size = sum(len(piece.text) for piece in pieces)
+    while pieces:
+        largest = max(pieces, key=lambda piece: (piece.role == "main", len(piece.text)))
+        if largest.role == FRAME and len(largest.text) * 4 > size:
+            return outer if largest.name in outer else largest.name
+        pieces = largest.parts
+    return outer
+
+
+def _page_key(title: str, url: str, url_is_current: bool) -> str:
+    host, _, path = unquote(url).partition("://")[2].partition("/")
+    pattern = _RECORD_IN_PATH.sub("#", re.split("[?#]", path)[0]).strip("/")
+    return f"{host}/{pattern if url_is_current else '#'} {_DIGITS.sub('#', title)}"
+
+
+def _note_changes(view: View, before: View) -> None:
+    now, then = (list(map(str.lstrip, each.lines())) for each in (view, before))
+    present, past = set(now), set(then)
+    appeared = [number for number, line in enumerate(now) if line not in past]
+    if view.step.title != before.step.title:
+        view.came_from = before.step.title
+    if view.step.page == before.step.page and len(appeared) < 0.8 * len(now):
+        view.appeared = appeared
+        view.gone = [one_line(line, 160) for line in then if line not in present][:40]
+
+
+def _named_action(action: str, tree_before: str) -> str:
+    call = _ELEMENT_CALL.match(action.strip())
+    if call and (element := find_element(tree_before, call[2])):
+        action = f"{call[1]} {element.role} {one_line(element.label, 80)}"
+        action += f" with {call[3]}" if call[3] else ""
+    return one_line(action, ACTION_CHARACTERS)
+
+
+def _text_view(state: dict[str, Any]) -> View:
+    action, text = state.get("action", ""), state.get("observation", "")
+    metadata = state.get("metadata", {})
+    is_message = state["kind"] == "message"
+    paths = metadata.get("paths")
+    step = Step(
+        state["kind"],
+        title=state.get("tool") or state.get("role") or ("message" if is_message else "tool"),
+        action=one_line(action, ACTION_CHARACTERS),
+        url=state.get("url", ""),
+        summary=one_line(text, ACTION_CHARACTERS),
+        operation=str(metadata.get("operation", "")),
+        paths=list(map(str, paths)) if isinstance(paths, list) else [],
+    )
+    if state.get("error"):
+        last_lines = "\n".join(line[:300] for line in text[-4000:].split("\n"))
+        step.error = one_line([step.summary, *_ERROR_LINE.findall(last_lines)][-1], 160) or "failed"
+    output = Part.CONTENT if is_message else Part.OUTPUT
+    return View(step, [*text_blocks(action, Part.ACTION), *text_blocks(text, output)])

@@ -1,0 +1,64 @@
+"""What the helpers share: requests to the host, arguments, and output that says when it is cut.
+
+A helper's time is mostly Python's start, and importing `json`, `socket` or `argparse` would double
+it. So this uses the C modules beneath them.
+"""
+
+import _json
+import _socket
+import posix
+import sys
+
+OUTPUT_CHARACTERS = 12_000
+
+
+class _JsonOptions:
+    strict, object_hook, object_pairs_hook = True, None, None
+    parse_int, parse_float, parse_constant = int, float, float
+
+
+def ask(do, **fields):
+    """Send one request (see docs/kit.md) and return the reply. Exits if the host refuses."""
+    quote = _json.encode_basestring_ascii
+    encode = _json.make_encoder(None, str, quote, None, ":", ",", False, False, False)
+    host = _socket.socket(_socket.AF_UNIX)
+    host.connect(posix.environ[b"RUNBOOK_SOCKET"])
+    host.sendall("".join(encode({"do": do, **fields}, 0)).encode() + b"\n")
+    received = bytearray()
+    while not received.endswith(b"\n") and (data := host.recv(1 << 20)):
+        received += data
+    host.close()
+    reply = _json.make_scanner(_JsonOptions)(received.decode(), 0)[0]
+    if list(reply) == ["error"]:
+        sys.exit(reply["error"])
+    return reply
+
+
+def arguments(usage, **defaults):
+    """The plain arguments, and each `--option`, which takes the type of its default."""
+    plain, options, rest = [], dict(defaults), iter(sys.argv[1:])
+    for argument in rest:
+        name, equals, value = argument[2:].partition("=")
+        if not argument.startswith("--"):
+            plain.append(argument)
+        elif not name:
+            plain += rest
+        elif name not in defaults:
+            sys.exit(usage)
+        elif defaults[name] is False:
+            options[name] = True
+        else:
+            try:
+                options[name] = type(defaults[name])(value if equals else next(rest))
+            except (StopIteration, ValueError):
+                sys.exit(usage)
+    return plain, options
+
+
+def show(lines, advice):
+    room = OUTPUT_CHARACTERS
+    for number, line in enumerate(lines):
+        if (room := room - len(line) - 1) < 0:
+            lines = [*lines[:number], f"[cut: {len(lines) - number} more lines; {advice}]"]
+            break
+    sys.stdout.buffer.write("\n".join([*lines, ""]).encode(errors="replace"))
