@@ -61,7 +61,7 @@ class Crew:
     def answer(self, inquiry: Inquiry, mode: Mode, trace: Trace) -> Evidence:
         trace.setup["model"] = self.endpoint.model
         if mode == "quick":
-            briefing = self._brief(inquiry, "quick", trace)
+            briefing = self.brief(inquiry, "quick", trace)
             loop = Loop(self.settings, Referee(inquiry, mode, trace), trace, {})
             return loop.run(self.endpoint, briefing, min(QUICK_TURNS, self.settings.max_turns))
         with self.workspace(inquiry, self.settings.agent, trace) as workspace:
@@ -75,7 +75,7 @@ class Crew:
             raise RunbookError(f"Scope {self.scope.name!r} was forgotten during the query.")
         pool = self.pool()
         trace.setup |= {"agent": agent, "sandbox": pool.spec.backend}
-        briefing = self._brief(inquiry, agent, trace)
+        briefing = self.brief(inquiry, agent, trace)
         cache = Cache(status.folder / "cache", inquiry.haystack)
         overviews = Overviews(inquiry.haystack, self._known_runs)
         with _as_our_error():
@@ -122,7 +122,7 @@ class Crew:
         if self._pool:
             self._pool.close()
 
-    def _brief(self, inquiry: Inquiry, agent: str, trace: Trace) -> Briefing:
+    def brief(self, inquiry: Inquiry, agent: str, trace: Trace) -> Briefing:
         with trace.timing("briefing"):
             briefing = brief(inquiry, self.kit, agent)
         trace.setup |= self.kit.identity()
