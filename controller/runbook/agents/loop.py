@@ -19,6 +19,7 @@ from runbook.settings import Settings
 MAX_CALLS_PER_TURN = 8
 # Past this share of the time or the tokens, the model must submit while it still can.
 WRAP_UP_SHARE = 0.7
+NO_IMAGES = "The model takes no images, so it saw none."
 
 
 def _submit_schema() -> dict[str, object]:
@@ -58,47 +59,44 @@ class Loop:
         tools = [action.tool(name) for name, action in self._actions.items()]
         conversation = Conversation(endpoint, briefing.instructions, [*tools, SUBMIT])
         conversation.add_user(briefing.parts)
-        must_submit = not self._actions
-        for turns_left in range(max_turns - 1, -1, -1):
-            must_submit |= turns_left == 0 or self._spent() > WRAP_UP_SHARE
+        must_submit = False
+        while not self._referee.is_done:
+            must_submit |= self.must_submit(max_turns)
             with self._trace.timing("model"):
                 seconds = self._settings.max_seconds - (time.monotonic() - self._started)
                 reply = conversation.reply(
                     require="submit" if must_submit else None, seconds=seconds
                 )
-            is_last = turns_left == 0 or self._spent() >= 1
-            for call, parts in self._act(reply, is_last):
+            if conversation.images_dropped and NO_IMAGES not in self._trace.warnings:
+                self._trace.warnings.append(NO_IMAGES)
+            for call, parts in self.take_turn(reply, max_turns):
                 conversation.add_result(call, parts)
-            if self._referee.is_done or is_last:
-                break
             if not reply.calls:
                 conversation.add_user("Call the `submit` tool: a plain reply reaches nobody.")
                 must_submit = True
-        if conversation.images_dropped:
-            self._trace.warnings.append("The model takes no images, so it saw none.")
-        if not self._referee.is_done:
+        return self._referee.result()
+
+    def must_submit(self, max_turns: int) -> bool:
+        is_last = len(self._trace.turns) + 1 >= max_turns
+        return not self._actions or is_last or self._spent() > WRAP_UP_SHARE
+
+    def take_turn(self, reply: Reply, max_turns: int) -> list[tuple[ToolCall, list[Part]]]:
+        """Record a reply and run its calls. Raises if it was the last and submitted nothing."""
+        records = [Call(call.name, call.arguments) for call in reply.calls]
+        self._trace.turns.append(
+            Turn(reply.seconds, **asdict(reply.usage), text=reply.text, calls=records)
+        )
+        is_last = len(self._trace.turns) >= max_turns or self._spent() >= 1
+        if submit := next((record for record in records if record.tool == SUBMIT.name), None):
+            submit.output = self._referee.submit(submit.arguments, last_chance=is_last)
+        if self._referee.is_done:
+            return []
+        if is_last:
             raise AgentError(
                 f"The model submitted no evidence within its limits ({len(self._trace.turns)} "
                 "calls): check that it can call tools, or raise max_turns, max_seconds "
                 "or max_tokens."
             )
-        return self._referee.result()
-
-    def _spent(self) -> float:
-        """The share that is used of the time or of the tokens, whichever is larger."""
-        tokens = sum(turn.input_tokens + turn.output_tokens for turn in self._trace.turns)
-        seconds = time.monotonic() - self._started
-        return max(tokens / self._settings.max_tokens, seconds / self._settings.max_seconds)
-
-    def _act(self, reply: Reply, is_last: bool) -> list[tuple[ToolCall, list[Part]]]:
-        records = [Call(call.name, call.arguments) for call in reply.calls]
-        self._trace.turns.append(
-            Turn(reply.seconds, **asdict(reply.usage), text=reply.text, calls=records)
-        )
-        if submit := next((record for record in records if record.tool == SUBMIT.name), None):
-            submit.output = self._referee.submit(submit.arguments, last_chance=is_last)
-        if self._referee.is_done or is_last:
-            return []
         for record in records[MAX_CALLS_PER_TURN:]:
             record.output = record.output or f"Not run: a turn has {MAX_CALLS_PER_TURN} calls."
         # Not a `with` block, which after Ctrl-C would wait for the commands to end.
@@ -108,6 +106,12 @@ class Loop:
                 return list(zip(reply.calls, threads.map(self._call, records), strict=True))
         finally:
             threads.shutdown(wait=False)
+
+    def _spent(self) -> float:
+        """The share that is used of the time or of the tokens, whichever is larger."""
+        tokens = sum(turn.input_tokens + turn.output_tokens for turn in self._trace.turns)
+        seconds = time.monotonic() - self._started
+        return max(tokens / self._settings.max_tokens, seconds / self._settings.max_seconds)
 
     def _call(self, record: Call) -> list[Part]:
         if record.output:
