@@ -19,6 +19,7 @@ COMMANDS = {
     "search": "search",
     "stats": "stats",
     "forget": "forget",
+    "export": "export",
     "reindex": "reindex",
     "doctor": "doctor",
     "kit": "kit",

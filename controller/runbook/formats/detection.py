@@ -3,12 +3,35 @@
 import re
 from itertools import chain, islice
 
-from runbook.formats import lme_v2
+from runbook.formats import (
+    atif,
+    claude_code,
+    codex,
+    exported,
+    lme_v2,
+    mini_swe_agent,
+    openai_chat,
+    openhands_results,
+    openhands_v0,
+    openhands_v1,
+    swe_agent,
+)
 from runbook.formats.log import Format, Log, Problem
 from runbook.formats.records import Broken, Record
 
+# The first that recognises a record wins, so plain chat comes last.
 FORMATS = [
+    exported.FORMAT,
     lme_v2.FORMAT,
+    claude_code.FORMAT,
+    codex.FORMAT,
+    atif.FORMAT,
+    swe_agent.FORMAT,
+    mini_swe_agent.FORMAT,
+    openhands_v0.FORMAT,
+    openhands_v1.FORMAT,
+    openhands_results.FORMAT,
+    openai_chat.FORMAT,
 ]
 
 # A log may open with records that are broken or of a new type.

@@ -52,6 +52,10 @@ class Format(NamedTuple):
     read: Callable[["Log"], Iterator[Run]]
 
 
+class IncompleteError(Exception):
+    """Raised by a run's states, with a line and a cause, to keep the run from being stored."""
+
+
 class OwnRunError(Exception):
     """The log is of runbook's own agent."""
 
@@ -73,19 +77,18 @@ class Log:
     looked_for: list[str] = field(default_factory=list)
     """Other files whose arrival or change is a reason to read this one again."""
     own_runs: int = 0
+    live: bool = False
+    """Whether its writer may be in the middle of the last record."""
 
     def __iter__(self) -> Iterator[Record]:
-        return self.valid(live=False)
-
-    def valid(self, *, live: bool) -> Iterator[Record]:
-        """The records that are JSON. A `live` log may end in the middle of one."""
+        """The records that are JSON."""
         for record in self.records:
             if isinstance(record, Record):
                 self.read_to = record.end
                 yield record
             elif not record.cut:
                 self.problems.append(Problem(record.line, record.cause))
-            elif not live:
+            elif not self.live:
                 self.problems.append(Problem(record.line, f"the file is cut short: {record.cause}"))
 
     @contextmanager
@@ -124,11 +127,14 @@ def explain(error: Exception) -> str:
     return f"the record has an unexpected shape ({type(error).__name__})"
 
 
-def each_record(convert: Callable[[Any, Log], Iterable[Run]]) -> Callable[[Log], Iterator[Run]]:
+def each_record(
+    convert: Callable[[Any, Log], Iterable[Run]],
+    records_of: Callable[[Log], Iterable[Record]] = iter,
+) -> Callable[[Log], Iterator[Run]]:
     """The reader of a format in which one record holds a whole run."""
 
     def read(log: Log) -> Iterator[Run]:
-        for record in log:
+        for record in records_of(log):
             runs: list[Run] = []
             try:
                 with log.at(record):

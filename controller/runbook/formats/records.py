@@ -39,6 +39,7 @@ class Broken(NamedTuple):
 START = Position()
 _NOT_LINES = re.compile(rb'\s*(?:\[|\{[^\n]*(?<![}\s])\s*\n\s*"|\{[^\n]*\}\r\{)')
 _UNDECODED = "the text is not UTF-8"
+_OPEN_LIST = "the file is cut short: its list is not closed"
 _TOO_DEEP = "the JSON is nested too deeply"
 
 
@@ -128,12 +129,16 @@ class _Values:
                 if not is_cut and self._skip_to_sibling(gap[0]):
                     yield Broken(line, _cause(error))
                     continue
-                rest = "" if is_cut else ", so the rest is not read"
-                yield Broken(line, _cause(error) + rest, start if is_cut else "")
+                if not is_cut:
+                    yield Broken(line, f"{_cause(error)}, so the rest is not read")
+                else:
+                    yield (
+                        Broken(line, _OPEN_LIST) if in_list else Broken(line, _cause(error), start)
+                    )
                 return
             yield Record(line, value, None, document)
         if in_list:
-            yield Broken(self._line, "the list is not closed", "[")
+            yield Broken(self._line, _OPEN_LIST)
 
     def _value(self) -> Any:
         while True:

@@ -67,13 +67,13 @@ class _Files:
             return self._read(each, None)
         version, settings = version_of(each.parts or [each.path]), settings_of(self._scope)
         earlier = recall(self._scope, each.path)
-        if earlier:
+        if earlier and (earlier.format or not each.named):
             if (earlier.settings, earlier.watched_version) != (
                 settings,
                 version_of(earlier.watched),
             ):
                 earlier.checkpoint = None
-            elif earlier.version == version and (earlier.format or not each.named):
+            elif earlier.version == version and not earlier.interrupted:
                 self._report.unchanged += len(earlier.ids)
                 if earlier.status == "stored":
                     earlier.status = "unchanged"
@@ -81,7 +81,9 @@ class _Files:
         if seen := self._read(each, earlier):
             seen.version, seen.settings = version, settings
             seen.watched_version = version_of(seen.watched)
-            remember(self._scope, each.path, seen)
+            # Being named changes the verdict on a file of no known format.
+            if seen.format or not each.named:
+                remember(self._scope, each.path, seen)
         return seen
 
     def _read(self, each: Input, earlier: Seen | None) -> Seen | None:

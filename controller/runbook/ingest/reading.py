@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from runbook.errors import UsageError
 from runbook.formats import detection
-from runbook.formats.log import Log, OwnRunError, Problem, Run
+from runbook.formats.log import IncompleteError, Log, OwnRunError, Problem, Run
 from runbook.formats.records import Broken, Record
 from runbook.formats.streams import READ_ERRORS
 from runbook.ingest.naming import settle_id
 from runbook.ingest.report import Report
 from runbook.ingest.seen import Seen
 from runbook.masking import mask
-from runbook.store import Scope
-from runbook.trajectory import well_formed
+from runbook.store import Scope, Written
+from runbook.trajectory import Trajectory, well_formed
 
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson|traj)(\.(gz|xz|bz2|zst))?$", re.IGNORECASE)
 
@@ -28,6 +28,16 @@ def may_be_json(head: bytes, expected: bool) -> bool:
     return head.lstrip()[:1] in b"{[" or (expected and (b"\n{" in head or b'"' in head[:200]))
 
 
+class _OutdatedError(Exception):
+    """Undoes a write: an old backup of a log must not cut short what the log itself gave."""
+
+
+def _ends_sooner(run: Trajectory, stored: Trajectory) -> bool:
+    return bool(
+        run.started == stored.started and run.ended and stored.ended and run.ended < stored.ended
+    )
+
+
 @dataclass
 class Reading:
     scope: Scope
@@ -37,6 +47,7 @@ class Reading:
     earlier: Seen | None = None
     """What the last reading of this file gave."""
     interrupted: bool = False
+    outdated: bool = False
 
     def run(self) -> Seen:
         log = self.log
@@ -57,11 +68,14 @@ class Reading:
         seen.problems = [Problem(line, well_formed(mask(cause))) for line, cause in log.problems]
         seen.watched = [well_formed(mask(path)) for path in dict.fromkeys(log.looked_for)]
         seen.own_runs, seen.read_to, seen.checkpoint = log.own_runs, log.read_to, log.checkpoint
+        seen.interrupted = self.interrupted
         if seen.problems:
             rest = "the rest is stored" if seen.ids else "nothing is stored"
             seen.status, seen.reason = "failed", f"{seen.problems[0].cause.rstrip('.')}; {rest}"
         elif not seen.ids and log.own_runs:
             seen.status, seen.reason = "skipped", "a run of runbook's own agent"
+        elif not seen.ids and self.outdated:
+            seen.status, seen.reason = "skipped", "an older copy of a stored run"
         elif not seen.ids:
             seen.status, seen.reason = "empty", "it holds no message or step"
         return seen
@@ -71,7 +85,7 @@ class Reading:
         if self.log.format:
             return None
         if (self.must_be_json or self.interrupted) and (problem := detection.damage(opening)):
-            return Seen("failed", problem.cause, problems=[problem])
+            return Seen("failed", problem.cause, problems=[problem], interrupted=self.interrupted)
         if any(isinstance(record, Record) for record in opening):
             return Seen("not_a_trajectory", "JSON of no known format")
         if detection.damage(opening):
@@ -85,12 +99,8 @@ class Reading:
         seen.missing_images = kept.missing_images if kept else 0
         try:
             for run in runs:
-                if run.parent:
-                    run.head.parent = run.parent.head.id
-                with self.scope.transaction():
-                    if run.identity != "unique":
-                        settle_id(run, self.scope, replaceable)
-                    written = self.scope.put(run.head, run.states, run.start)
+                if not (written := self._put(run, replaceable)):
+                    continue
                 ids[run.head.id] = None
                 untouched.discard(run.head.id)
                 replaceable.discard(run.head.id)
@@ -107,6 +117,26 @@ class Reading:
             self.log.checkpoint = None
         self.report.unchanged += len(untouched)
         seen.ids = list(ids)
+
+    def _put(self, run: Run, replaceable: set[str]) -> Written | None:
+        if run.parent:
+            run.head.parent = run.parent.head.id
+        try:
+            with self.scope.transaction():
+                if run.identity != "unique":
+                    settle_id(run, self.scope, replaceable)
+                may_be_copy = self.log.live and not run.start and run.head.id not in replaceable
+                stored = self.scope.find(run.head.id) if may_be_copy else None
+                written = self.scope.put(run.head, run.states, run.start)
+                if stored and _ends_sooner(run.head, stored.trajectory):
+                    raise _OutdatedError
+                return written
+        except _OutdatedError:
+            self.outdated, self.log.checkpoint = True, None
+            return None
+        except IncompleteError as error:
+            self.log.problems.append(Problem(*error.args))
+            return None
 
     def _until_unreadable(self, records: Iterator[Record | Broken]) -> Iterator[Record | Broken]:
         line = 0

@@ -25,6 +25,8 @@ class Seen(msgspec.Struct, omit_defaults=True):
     version: str = ""
     """Of the file, from its size and times."""
     settings: str = ""
+    interrupted: bool = False
+    """Whether reading stopped at an error, which may not recur."""
     format: str | None = None
     ids: list[str] = []
     problems: list[Problem] = []
