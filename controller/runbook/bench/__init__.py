@@ -1,0 +1,1 @@
+"""One runner, a folder for each benchmark, and reports on any run."""

@@ -1,0 +1,13 @@
+"""`runbook bench`. A subcommand is a module with a `command`, and a line here."""
+
+from importlib import import_module
+
+import typer
+
+COMMANDS = {
+    "report": "report",
+}
+
+app = typer.Typer(no_args_is_help=True, help="Run benchmarks, and report on runs.")
+for name, module in COMMANDS.items():
+    app.command(name)(import_module(f"{__name__}.{module}").command)
