@@ -34,6 +34,19 @@ def ask(do, **fields):
     return reply
 
 
+def ask_each(do, citations, **fields):
+    """A reply for each citation. A wrong one costs only itself, and the exit status."""
+    refusals = []
+    for citation in citations:
+        try:
+            yield ask(do, citation=citation, **fields)
+        except SystemExit as refusal:
+            refusals.append(refusal.code)
+    if refusals:
+        sys.stdout.flush()
+        sys.exit("\n".join(refusals))
+
+
 def arguments(usage, **defaults):
     """The plain arguments, and each `--option`, which takes the type of its default."""
     plain, options, rest = [], dict(defaults), iter(sys.argv[1:])
