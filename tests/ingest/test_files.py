@@ -56,9 +56,10 @@ def test_an_archive_is_read_without_unpacking_it(tmp_path):
     with tarfile.open(tmp_path / "logs.tar.gz", "w:gz") as archive:
         archive.add(save(tmp_path / "a.jsonl", logs.codex_log()), "a.jsonl")
         archive.add(save(tmp_path / "b.jsonl", jsonl(logs.claude_log()) + b"}\n"), "b.jsonl")
-    report = ingest(new_scope(tmp_path), [tmp_path / "logs.tar.gz"])
-    assert report.added == 2
-    assert report.problems[0].startswith(f"{tmp_path}/logs.tar.gz/b.jsonl:13: ")
+    for change, status in (("added", "stored"), ("unchanged", "unchanged")):
+        report = ingest(new_scope(tmp_path), [tmp_path / "logs.tar.gz"])
+        assert (getattr(report, change), report.files[status], report.files["failed"]) == (2, 1, 1)
+        assert report.problems[0].startswith(f"{tmp_path}/logs.tar.gz/b.jsonl:13: ")
 
 
 def test_progress_ends_at_the_total(tmp_path):

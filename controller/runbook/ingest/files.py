@@ -15,7 +15,9 @@ from runbook.ingest.reading import Reading, cause_of, has_json_name, may_be_json
 from runbook.ingest.report import LeftOut, Report
 from runbook.ingest.seen import Seen, recall, remember, settings_of, version_of
 from runbook.ingest.walk import STDIN, Input, Paths, check_paths, inputs
+from runbook.masking import mask
 from runbook.store import Scope
+from runbook.trajectory import well_formed
 
 _IMAGES = (".png", ".jpg", ".jpeg", ".webp", ".gif")
 
@@ -51,12 +53,14 @@ class _Files:
             seen = self._outcome(each)
         except READ_ERRORS as error:
             seen = _failure(cause_of(error))
-        if seen:
+        for name, member in seen.members:
+            self._count(f"{_name(each)}/{name}", member)
+        if not seen.members:
             self._count(_name(each), seen, named=each.named, files=len(each.parts) or 1)
         self._report.bytes_done = done
         self._progress(self._report)
 
-    def _outcome(self, each: Input) -> Seen | None:
+    def _outcome(self, each: Input) -> Seen:
         if each.error:
             return _failure(each.error)
         if each.path.suffix.lower() in _IMAGES:
@@ -67,27 +71,29 @@ class _Files:
             return self._read(each, None)
         version, settings = version_of(each.parts or [each.path]), settings_of(self._scope)
         earlier = recall(self._scope, each.path)
-        if earlier and (earlier.format or not each.named):
-            if (earlier.settings, earlier.watched_version) != (
-                settings,
-                version_of(earlier.watched),
+        # Being named changes the verdict on a file of no known format.
+        if earlier and (earlier.format or earlier.members or not each.named):
+            if earlier.settings != settings or earlier.watched_version != version_of(
+                earlier.watched
             ):
                 earlier.checkpoint = None
             elif earlier.version == version and not earlier.interrupted:
-                self._report.unchanged += len(earlier.ids)
-                if earlier.status == "stored":
-                    earlier.status = "unchanged"
-                return earlier
-        if seen := self._read(each, earlier):
-            seen.version, seen.settings = version, settings
-            seen.watched_version = version_of(seen.watched)
-            # Being named changes the verdict on a file of no known format.
-            if seen.format or not each.named:
-                remember(self._scope, each.path, seen)
+                return self._unchanged(earlier)
+        seen = self._read(each, earlier)
+        seen.version, seen.settings = version, settings
+        seen.watched_version = version_of(seen.watched)
+        if seen.format or seen.members or not each.named:
+            remember(self._scope, each.path, seen)
         return seen
 
-    def _read(self, each: Input, earlier: Seen | None) -> Seen | None:
-        """None for an archive, whose members are counted in its place."""
+    def _unchanged(self, earlier: Seen) -> Seen:
+        self._report.unchanged += len(earlier.ids)
+        for seen in [earlier, *(member for _, member in earlier.members)]:
+            if seen.status == "stored":
+                seen.status = "unchanged"
+        return earlier
+
+    def _read(self, each: Input, earlier: Seen | None) -> Seen:
         path = each.path.absolute() if each.is_file else None
         if each.parts:
             log = Log(_events(each.parts), path)
@@ -95,8 +101,7 @@ class _Files:
         with nullcontext(sys.stdin.buffer) if each.path == STDIN else each.path.open("rb") as file:
             head, stream = unpacked(self._counted(file))
             if is_archive(head):
-                self._read_archive(_name(each), stream)
-                return None
+                return self._read_archive(stream)
             log = Log(iter(()), path)
             if earlier and _has_only_grown(each.path, earlier):
                 self._resume(log, earlier)
@@ -123,14 +128,20 @@ class _Files:
         log.format = detection.named(earlier.format)
         log.checkpoint, log.read_to = earlier.checkpoint, earlier.read_to
 
-    def _read_archive(self, name: str, stream: IO[bytes]) -> None:
+    def _read_archive(self, stream: IO[bytes]) -> Seen:
+        whole = Seen("empty", "it holds no file")
         with tarfile.open(fileobj=stream, mode="r|") as archive:
-            for member in archive:
-                if member.isfile():
+            for member in filter(tarfile.TarInfo.isfile, archive):
+                try:
                     head, content = unpacked(blocks_of(archive.extractfile(member)))
                     log = Log(iter(()), None)
                     seen = self._read_stream(head, content, log, has_json_name(member.name))
-                    self._count(f"{name}/{member.name}", seen)
+                except READ_ERRORS as error:
+                    seen = _failure(cause_of(error))
+                whole.members.append((well_formed(mask(member.name)), seen))
+                whole.ids += seen.ids
+                whole.watched += seen.watched
+        return whole
 
     def _counted(self, file: IO[bytes]) -> Iterator[bytes]:
         for block in blocks_of(file):

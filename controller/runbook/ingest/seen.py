@@ -37,6 +37,8 @@ class Seen(msgspec.Struct, omit_defaults=True):
     watched_version: str = ""
     read_to: Position | None = None
     checkpoint: Checkpoint | None = None
+    members: "list[tuple[str, Seen]]" = []
+    """The files in an archive, which are counted in its place."""
 
 
 def version_of(paths: Iterable[str | Path]) -> str:
