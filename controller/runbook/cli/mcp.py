@@ -1,0 +1,28 @@
+from typing import Annotated
+
+from typer import Option
+
+from runbook.cli import options as shared
+from runbook.memory import Memory
+from runbook.serve import require_extra
+from runbook.settings import Mode
+
+
+def command(
+    store: shared.StoreOption = None,
+    scope: shared.ScopeOption = None,
+    mode: Annotated[
+        Mode | None, Option(help="Of `query`. Default: agent once a model is named, else fast.")
+    ] = None,
+    model: shared.ModelOption = None,
+    base_url: shared.BaseUrlOption = None,
+) -> None:
+    """Give an agent memory: an MCP server on standard input and output."""
+    require_extra("mcp")
+    from runbook.serve.mcp.server import serve
+
+    with Memory(store, scope, model=model, base_url=base_url) as memory:
+        mode = mode or memory.settings.default_mode
+        if mode != "fast":
+            memory.settings.endpoint()  # refuses now what would fail at every query
+        serve(memory, mode)

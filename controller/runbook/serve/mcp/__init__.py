@@ -1,0 +1,1 @@
+"""Memory as tools for an agent, over the Model Context Protocol."""

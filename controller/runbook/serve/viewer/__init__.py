@@ -1,0 +1,1 @@
+"""A local page for asking questions, and for reading trajectories and traces."""
