@@ -1,16 +1,19 @@
 """The part of a state that evidence quotes, and how it is written."""
 
-from collections.abc import Iterator, Mapping
+from bisect import bisect
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
+from operator import attrgetter
 from urllib.parse import unquote
 
 from runbook.search.blocks import Part
 from runbook.search.haystack import Haystack
 from runbook.search.views import View, one_line
 
-GONE_CHARACTERS = 260
+GONE_CHARACTERS = 160
 
 
 @dataclass(eq=False)
@@ -63,16 +66,16 @@ class Excerpt:
             return " · ".join(
                 filter(None, [f"### {self.citation}", one_line(step.title, 60), *remarks])
             )
-        address = one_line(unquote(step.url).partition("://")[2] or step.url, 70)
+        address = one_line(unquote(step.url).partition("://")[2] or step.url, 60)
         lines = [
             " · ".join(
                 filter(
-                    None, [f"## {self.citation}", one_line(step.title, 110), address, self.caption]
+                    None, [f"## {self.citation}", one_line(step.title, 80), address, self.caption]
                 )
             )
         ]
         if step.action:
-            place = f" on '{one_line(self.view.came_from, 50)}'" if self.view.came_from else ""
+            place = f" on '{one_line(self.view.came_from, 36)}'" if self.view.came_from else ""
             failure = f", which FAILED: {one_line(step.error, 100)}" if step.error else ""
             lines.append(f"after: {one_line(step.action, 120)}{place}{failure}")
         return "\n".join(lines)
@@ -82,14 +85,15 @@ class Excerpt:
         shown = self.chosen | (self._enclosing() if self.is_page else self._command())
         appeared = set(self.view.appeared)
         written = [self.lead, self.header] if self.lead else [self.header]
-        for gap, run in groupby(self._gaps(shown, elsewhere), lambda line: line[1]):
-            numbers = [number for number, _ in run]
-            if gap is not None:
-                written.append(f"… {len(numbers)} line{'s' * (len(numbers) > 1)}{gap}")
-                continue
-            for number in numbers:
-                lead = f"{number + 1}|" if numbered else ""
-                written.append(lead + self._marked(number, number in appeared))
+        for is_shown, run in groupby(range(len(self.lines)), shown.__contains__):
+            numbers = list(run)
+            # A marker would be no shorter than such a line.
+            if is_shown or (len(numbers) == 1 and len(self.lines[numbers[0]]) < 16):
+                for number in numbers:
+                    lead = f"{number + 1}|" if numbered else ""
+                    written.append(lead + self._marked(number, number in appeared))
+            else:
+                written.append(self._gap(numbers, elsewhere))
         if self.view.gone and (appeared & self.chosen or not appeared):
             gone = one_line(" · ".join(self.view.gone), GONE_CHARACTERS)
             written.append(f"gone since state {self.index - 1}: {gone}")
@@ -103,15 +107,18 @@ class Excerpt:
             return f"$ {line}"
         return line
 
-    def _gaps(
-        self, shown: set[int], elsewhere: Mapping[str, str]
-    ) -> Iterator[tuple[int, str | None]]:
-        """Each line's number, with None if it is shown and else what to say of it."""
-        for (part, text), numbers in zip(self.view.blocks, self.ranges, strict=True):
-            place = elsewhere.get(text, self.citation) if part != Part.CHROME else self.citation
-            gap = "" if place == self.citation else f" as in {place}"
-            for number in numbers:
-                yield number, None if number in shown else gap
+    def _gap(self, numbers: list[int], elsewhere: Mapping[str, str]) -> str:
+        """Says how many lines are left out, and where the same lines are quoted."""
+        start = bisect(self.ranges, numbers[0], key=attrgetter("start")) - 1
+        stop = bisect(self.ranges, numbers[-1], key=attrgetter("start"))
+        blocks = [text for part, text in self.view.blocks[start:stop] if part != Part.CHROME]
+        places = Counter(elsewhere[text] for text in blocks if text in elsewhere)
+        del places[self.citation]
+        gap = f"… {len(numbers)} line{'s' * (len(numbers) > 1)}"
+        if not places:
+            return gap
+        ((place, count),) = places.most_common(1)
+        return f"{gap}{' ' if count == len(blocks) else ', some '}as in {place}"
 
     def _command(self) -> set[int]:
         """An output means little without its command."""

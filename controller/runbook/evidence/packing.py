@@ -7,11 +7,10 @@ from functools import lru_cache
 from itertools import pairwise
 
 from runbook.evidence.excerpts import Excerpt
-from runbook.search.analysis import block_terms
 from runbook.search.blocks import Part
 from runbook.search.question import Question
 from runbook.search.scoring import Match
-from runbook.search.terms import terms_in_order
+from runbook.search.terms import terms, terms_in_order
 
 # What a block is worth, for each character, when no word of the question is in it.
 PRIORS = {
@@ -83,7 +82,7 @@ def fill(ranked: list[Offer], characters: int, max_states: int) -> list[Offer]:
 
 
 def _importance(matches: list[Match]) -> dict[str, float]:
-    return {match.term: match.importance for match in matches if len(match.states)}
+    return {match.term: match.importance for match in matches if not match.is_pair}
 
 
 def _relevance(
@@ -92,7 +91,7 @@ def _relevance(
     """A term that is all over the state does not tell its blocks apart."""
     blocks = excerpt.view.blocks
     asked = frozenset(importance)
-    hits = [asked & block_terms(text) for _, text in blocks]
+    hits = [asked & _terms(text) for _, text in blocks]
     spread = Counter(term for found in hits for term in found)
     worth = {term: importance[term] / count**0.5 for term, count in spread.items()}
     own = []
@@ -152,6 +151,11 @@ def _after_header(own: list[Offer], header: int) -> list[Offer]:
 @lru_cache(maxsize=8192)
 def _lines(text: str) -> frozenset[str]:
     return frozenset(map(str.lstrip, text.split("\n")))
+
+
+@lru_cache(maxsize=8192)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
 
 
 @lru_cache(maxsize=4096)

@@ -1,5 +1,6 @@
 """The trajectories that one query may see. Every statistic that ranking uses is theirs alone."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,6 +13,7 @@ from runbook.errors import RunbookError
 from runbook.search.analysis import Field
 from runbook.search.catalog import Catalog, Floats, Ints
 from runbook.search.looks import resemblance
+from runbook.search.terms import terms
 from runbook.search.views import Step, View
 from runbook.store.images import Images
 from runbook.trajectory import Trajectory, in_utc, well_formed
@@ -53,6 +55,7 @@ class Haystack:
         self.is_page = catalog.facts["is_page"][rows]
         self.failed = catalog.facts["failed"][rows]
         self.has_image = catalog.facts["has_image"][rows]
+        self.reveals = catalog.facts["reveals"][rows]
 
     def __contains__(self, id: str) -> bool:
         place = self.catalog.run_places.get(well_formed(id))
@@ -78,6 +81,16 @@ class Haystack:
     @property
     def goal_lengths(self) -> Floats:
         return self.catalog.goal_lengths[self._run_places]
+
+    def site_name(self, site: int) -> set[str]:
+        """The terms of its host, and those that most of its titles share."""
+        states = np.flatnonzero(self.sites == site)
+        steps = self.steps(states[:: len(states) // 24 + 1].tolist())
+        titles = {step.title for step in steps}
+        counts = Counter(term for title in titles for term in terms(title))
+        shared = {term for term, count in counts.items() if count > max(0.7 * len(titles), 2)}
+        labels = steps[0].page.partition("/")[0].partition(":")[0].removeprefix("www.").split(".")
+        return shared | terms(labels[0])
 
     def signatures(self, states: Ints) -> np.ndarray:
         return np.ascontiguousarray(self.catalog.facts["signature"][self._rows[states]])

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from runbook.search.terms import terms, terms_in_order
+from runbook.search.terms import pair_terms, terms, terms_by_word, terms_in_order
 
 SETTING_WEIGHT = 0.1
-OPTION_WEIGHT = 0.45
+OPTION_WEIGHT = 0.65
 QUOTED_WEIGHT = 1.4
-ROLE_WEIGHT = 0.4
+ROLE_WEIGHT = 0.65
 ASKING_WEIGHT = 0.3
 FULL_WEIGHT_TERMS = 14
+LENGTH_POWER = 0.7
+PART_WEIGHT = 0.4
+PAIR_WEIGHT = 0.5
 
 _SENTENCE_END = re.compile(r"\n+|(?<=[a-z\d)\]\"'`][.?!])\s+(?=[A-Z])|(?= and I\b)")
 _SETTING = re.compile(r"(?:I|We)(?: am|'m| are|'re)? (?:using|use|work(?:ing)? (?:with|in|on))\b")
@@ -36,7 +39,10 @@ _ASKING = terms(
     """name named label labeled labelled exact exactly appear appears shown show shows displayed
     many true false statement correct me my you your like want wish need tell please about there
     page pages click clicking use using after before between immediately directly say says see get
-    one two three first second third last other any some also only just not no from same"""
+    one two three first second third last other any some also only just not no from same top bottom left
+    right above below beside next upper lower middle corner toolbar area section block panel bar
+    text word words called happens once still already always again probably given following
+    without both each every very much now here environment website site kind type"""
 )
 # People's words for the accessibility tree's roles.
 _ROLES = {
@@ -66,15 +72,16 @@ class Question:
     """The terms of an opening such as "I am using our shop": they tell sites apart, not pages."""
     pairs: set[tuple[str, str]] = field(default_factory=set)
     """Neighbouring terms."""
+    joined: dict[str, float] = field(default_factory=dict)
+    """The terms that the index holds for neighbouring words, with their weights."""
     is_procedural: bool = False
-    text: str = ""
 
     def weigh(self, term: str, weight: float) -> None:
         self.weights[term] = max(self.weights.get(term, 0), weight)
 
 
 def parse(text: str) -> Question:
-    question = Question(text=text)
+    question = Question()
     sentences = [found for sentence in _SENTENCE_END.split(text) if (found := sentence.strip())]
     asked = [s for s in sentences if s.endswith("?") or not _ANSWER_FORMAT.search(s)]
     if len(asked) > 1 and _SETTING.match(asked[0]) and "?" not in asked[0]:
@@ -83,6 +90,8 @@ def parse(text: str) -> Question:
         question.is_procedural |= bool(_PROCEDURAL.search(sentence))
         for term, weight in _weighed(sentence):
             question.weigh(term, weight)
+        for term in pair_terms(sentence):
+            question.joined[term] = PAIR_WEIGHT * _sentence_weight(sentence)
         question.pairs.update(pairwise(terms_in_order(sentence)))
     for term in sorted(question.setting):
         question.weigh(term, SETTING_WEIGHT)
@@ -90,12 +99,18 @@ def parse(text: str) -> Question:
 
 
 def _weighed(sentence: str) -> Iterator[tuple[str, float]]:
-    found = dict.fromkeys(terms_in_order(sentence))
-    # A long sentence says less with each word.
-    weight = min(1.0, FULL_WEIGHT_TERMS / max(len(found), 1)) ** 0.5
-    weight *= OPTION_WEIGHT if _OPTION.match(sentence) else 1
-    for term in found:
+    words = [found for found in terms_by_word(sentence) if found]
+    weight = _sentence_weight(sentence)
+    for term, *parts in words:
         yield term, weight * (ASKING_WEIGHT if term in _ASKING else 1)
+        yield from ((part, weight * PART_WEIGHT) for part in parts)
         yield from ((role, weight * ROLE_WEIGHT) for role in sorted(_ROLES.get(term, ())))
     for quoted in _QUOTED.findall(sentence):
-        yield from ((term, weight * QUOTED_WEIGHT) for term in terms_in_order("".join(quoted)))
+        for term, *_ in filter(None, terms_by_word("".join(quoted))):
+            yield term, weight * QUOTED_WEIGHT
+
+
+def _sentence_weight(sentence: str) -> float:
+    """A long sentence says less with each word, and one choice among several may be false."""
+    weight: float = min(1.0, FULL_WEIGHT_TERMS / max(len(terms(sentence)), 1)) ** LENGTH_POWER
+    return weight * (OPTION_WEIGHT if _OPTION.match(sentence) else 1)

@@ -15,10 +15,16 @@ from runbook.search.scoring import Scores
 
 CONSIDERED = 4000
 CANDIDATES = 400
-SEEN_ANYWHERE = 0.3
-SEEN_ALIKE = 0.85
-LIKENESS_POWER = 1.5
+SEEN_ANYWHERE = 0.2
+SEEN_ALIKE = 0.75
+LIKENESS_POWER = 2.5
 LEAST_GAIN = 0.06
+ONE_OFF = 0.3
+REVEALED = 0.25
+VARIANT = 0.1
+NEW_LINES = 1.0
+SAME_PAGE = 0.5
+ALIKE_DISCOUNT = 0.1
 
 
 class Pick(NamedTuple):
@@ -34,26 +40,36 @@ def pick(
     if not len(states):
         return []
     offered = _by_term(len(haystack), scores, states)
-    signatures = haystack.signatures(states)
-    sizes = np.bitwise_count(signatures).sum(axis=1, dtype=np.float32)
+    lines = np.unpackbits(haystack.signatures(states).view(np.uint8), axis=1).astype(np.float32)
+    # Lines that every page has, and lines of one record, say little about what kind a page is.
+    spread = lines.sum(axis=0)
+    telling = np.log(len(states) / (spread + 1) + 1) * np.where(spread > 1, 1, ONE_OFF)
+    telling = telling.astype(np.float32)
+    sizes = np.maximum(lines @ telling, 1e-6)
     pages, is_page = haystack.pages[states], haystack.is_page[states]
+    reveals = np.where(haystack.reveals[states], REVEALED, VARIANT).astype(np.float32)
     left = offered.copy()
+    extra = np.zeros(len(states), np.float32)
+    unseen = np.ones(lines.shape[1], np.float32)
     picks: list[Pick] = []
     best = 0.0
     while len(picks) < count:
-        gains = left.sum(axis=0)
+        new_lines = lines @ unseen
+        gains = left.sum(axis=0) + extra * reveals * new_lines / (new_lines + NEW_LINES)
         chosen = int(gains.argmax())
         best = best or float(gains[chosen])
         if gains[chosen] <= least_gain * best:
             break
-        picks.append(Pick(int(states[chosen]), float(gains[chosen]) / best))
+        picks.append(Pick(int(states[chosen]), min(float(gains[chosen]) / best, 1)))
         if is_page[chosen]:
-            shared = np.bitwise_count(signatures & signatures[chosen]).sum(axis=1, dtype=np.float32)
-            alike = (shared / np.maximum(sizes, 1)) ** LIKENESS_POWER
-            alike = np.where(pages == pages[chosen], (1 + alike) / 2, alike)
+            alike = (lines @ (lines[chosen] * telling) / sizes) ** LIKENESS_POWER
+            alike = np.where(pages == pages[chosen], SAME_PAGE + (1 - SAME_PAGE) * alike, alike)
             seen = SEEN_ANYWHERE + (SEEN_ALIKE - SEEN_ANYWHERE) * alike
             np.minimum(left, np.maximum(offered - offered[:, [chosen]] * seen, 0), out=left)
-        left[:, chosen] = 0
+            left *= 1 - ALIKE_DISCOUNT * alike
+            np.maximum(extra, alike * gains[chosen], out=extra)
+            unseen *= 1 - lines[chosen]
+        left[:, chosen] = reveals[chosen] = 0
     return picks
 
 

@@ -37,6 +37,18 @@ def terms_in_order(text: str) -> list[str]:
     return list(chain.from_iterable(map(_word_terms, _words(text))))
 
 
+def terms_by_word(text: str) -> list[tuple[str, ...]]:
+    """A word's own term comes before those of its parts. A stop word has none."""
+    return list(map(_word_terms, _words(text)))
+
+
+def pair_terms(text: str) -> list[str]:
+    """A term for each two neighbouring words, which is also that of the two written as one."""
+    words = [word for word in _words(text.lower()) if _word_terms(word)]
+    joined = (a + b for a, b in pairwise(words) if a.isalpha() and b.isalpha())
+    return list(chain.from_iterable(map(_word_terms, joined)))
+
+
 def _words(text: str) -> list[bytes]:
     # Bytes, because translating them is many times faster than a regex over the text.
     return text.encode(errors="replace").translate(_SEPARATORS).split()
