@@ -115,6 +115,8 @@ class Memory:
             raise
         finally:
             self.finish(evidence, trace, time.perf_counter() - started)
+        if self.settings.learn and inquiry and evidence.mode != "fast":
+            self.crew.learn(inquiry, evidence, trace)
         return evidence
 
     def finish(self, evidence: Evidence, trace: Trace, seconds: float) -> None:

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from runbook.agents import builtin
+from runbook.agents import builtin, codex
 from runbook.agents.briefing import Briefing, brief
 from runbook.agents.cache import Cache
+from runbook.agents.learning import Learner, Notes
 from runbook.agents.loop import Loop
 from runbook.agents.overviews import Overviews, Run
 from runbook.agents.seeding import seed
@@ -33,6 +34,7 @@ class Crew:
         self.scope, self.settings = scope, settings
         self.progress: Callable[[str], None] | None = None
         """Is told how the build of the sandbox's image is going."""
+        self._learner = Learner(scope)
         self._pool: Pool | None = None
         self._lock = threading.Lock()
         self._known_runs: dict[tuple[int, int], Run] = {}
@@ -65,7 +67,12 @@ class Crew:
             loop = Loop(self.settings, Referee(inquiry, mode, trace), trace, {})
             return loop.run(self.endpoint, briefing, min(QUICK_TURNS, self.settings.max_turns))
         with self.workspace(inquiry, self.settings.agent, trace) as workspace:
-            return builtin.run(workspace, self.endpoint, self.settings)
+            run = codex.run if self.settings.agent == "codex" else builtin.run
+            return run(workspace, self.endpoint, self.settings)
+
+    def learn(self, inquiry: Inquiry, evidence: Evidence, trace: Trace) -> None:
+        """Returns at once. `close` waits for the notes."""
+        self._learner.start(self.endpoint, self.kit, inquiry, evidence, trace)
 
     @contextmanager
     def workspace(self, inquiry: Inquiry, agent: str, trace: Trace) -> Iterator[Workspace]:
@@ -112,6 +119,7 @@ class Crew:
                     backend=available_backend(settings.sandbox),
                     root=self.scope.store.sandboxes,
                     limits=Limits(seconds=settings.command_seconds, output=settings.command_output),
+                    mounts=[codex.mount()] if settings.agent == "codex" else [],
                     base_image=settings.base_image,
                     progress=self.progress,
                 )
@@ -121,10 +129,12 @@ class Crew:
     def close(self) -> None:
         if self._pool:
             self._pool.close()
+        self._learner.close()
 
     def brief(self, inquiry: Inquiry, agent: str, trace: Trace) -> Briefing:
         with trace.timing("briefing"):
-            briefing = brief(inquiry, self.kit, agent)
+            notes = Notes(self.scope).relevant(inquiry) if self.settings.learn else []
+            briefing = brief(inquiry, self.kit, agent, notes)
         trace.setup |= self.kit.identity()
         trace.instructions, trace.first_message = briefing.instructions, briefing.message
         return briefing

@@ -35,6 +35,13 @@ class Turn(Struct):
     calls: list[Call] = []
 
 
+class Learning(Struct):
+    """The call for notes that follows a query. Its time and tokens are not the query's."""
+
+    turn: Turn | None = None
+    error: str | None = None
+
+
 def _new_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
 
@@ -58,6 +65,7 @@ class Trace(Struct):
     spans: list[dict[str, Any]] = []
     warnings: list[str] = []
     error: str | None = None
+    learning: Learning | None = None
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
