@@ -1,7 +1,5 @@
 """The built-in agent: a model with a shell in the workspace."""
 
-import time
-
 from runbook.agents.loop import WRAP_UP_SHARE, Action, Loop
 from runbook.agents.workspace import Workspace
 from runbook.evidence.model import Evidence
@@ -11,10 +9,12 @@ from runbook.settings import Settings
 
 def actions(workspace: Workspace, settings: Settings) -> dict[str, Action]:
     # A command must not use up the time that the model needs to submit.
-    wrap_up = time.monotonic() + settings.max_seconds * WRAP_UP_SHARE
+    wrap_up = workspace.clock() + settings.max_seconds * WRAP_UP_SHARE
 
     def shell(command: str) -> list[Part]:
-        return [workspace.shell(command, min(settings.command_seconds, wrap_up - time.monotonic()))]
+        return [
+            workspace.shell(command, min(settings.command_seconds, wrap_up - workspace.clock()))
+        ]
 
     return {
         "shell": Action(
@@ -31,5 +31,7 @@ def actions(workspace: Workspace, settings: Settings) -> dict[str, Action]:
 
 
 def run(workspace: Workspace, endpoint: Endpoint, settings: Settings) -> Evidence:
-    loop = Loop(settings, workspace.referee, workspace.trace, actions(workspace, settings))
+    loop = Loop(
+        settings, workspace.referee, workspace.trace, actions(workspace, settings), workspace.clock
+    )
     return loop.run(endpoint, workspace.briefing, settings.max_turns)

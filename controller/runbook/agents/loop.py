@@ -49,31 +49,35 @@ class Action:
 
 class Loop:
     def __init__(
-        self, settings: Settings, referee: Referee, trace: Trace, actions: Mapping[str, Action]
+        self,
+        settings: Settings,
+        referee: Referee,
+        trace: Trace,
+        actions: Mapping[str, Action],
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._settings, self._referee, self._trace = settings, referee, trace
         self._actions = actions
-        self._started = time.monotonic()
+        self._clock, self._started = clock, clock()
 
     def run(self, endpoint: Endpoint, briefing: Briefing, max_turns: int) -> Evidence:
         tools = [action.tool(name) for name, action in self._actions.items()]
         conversation = Conversation(endpoint, briefing.instructions, [*tools, SUBMIT])
         conversation.add_user(briefing.parts)
-        must_submit = False
+        is_nudged = False
         while not self._referee.is_done:
-            must_submit |= self.must_submit(max_turns)
+            required = SUBMIT.name if is_nudged or self.must_submit(max_turns) else None
             with self._trace.timing("model"):
-                seconds = self._settings.max_seconds - (time.monotonic() - self._started)
-                reply = conversation.reply(
-                    require="submit" if must_submit else None, seconds=seconds
-                )
+                seconds = self._settings.max_seconds - (self._clock() - self._started)
+                reply = conversation.reply(require=required, seconds=seconds)
             if conversation.images_dropped and NO_IMAGES not in self._trace.warnings:
                 self._trace.warnings.append(NO_IMAGES)
             for call, parts in self.take_turn(reply, max_turns):
                 conversation.add_result(call, parts)
             if not reply.calls:
                 conversation.add_user("Call the `submit` tool: a plain reply reaches nobody.")
-                must_submit = True
+                # What is left is a turn to submit, and one to repair.
+                max_turns, is_nudged = min(max_turns, len(self._trace.turns) + 2), True
         return self._referee.result()
 
     def must_submit(self, max_turns: int) -> bool:
@@ -110,7 +114,7 @@ class Loop:
     def _spent(self) -> float:
         """The share that is used of the time or of the tokens, whichever is larger."""
         tokens = sum(turn.input_tokens + turn.output_tokens for turn in self._trace.turns)
-        seconds = time.monotonic() - self._started
+        seconds = self._clock() - self._started
         return max(tokens / self._settings.max_tokens, seconds / self._settings.max_seconds)
 
     def _call(self, record: Call) -> list[Part]:
@@ -133,5 +137,7 @@ class Loop:
             return [f'The arguments must be JSON: {{"{action.argument}": "..."}}.']
         try:
             return action.run(argument)
+        except AgentError:
+            raise
         except RunbookError as error:
             return [str(error)]

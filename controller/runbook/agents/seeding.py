@@ -1,6 +1,7 @@
 """Fills a sandbox's folder with the kit and the haystack."""
 
 import errno
+import io
 import os
 import shutil
 from collections.abc import Iterator
@@ -11,7 +12,6 @@ from runbook.agents.cache import Cache, file_name
 from runbook.agents.overviews import Overviews
 from runbook.evidence.inquiry import Inquiry
 from runbook.kit import Kit
-from runbook.llm import Image
 
 QUESTION_IMAGE = "question.png"
 
@@ -31,7 +31,7 @@ def seed(
         _write(folder / path, f"{text}\n".encode())
     _write(folder / "question.md", f"{inquiry.text}\n".encode())
     if inquiry.image:
-        _write(folder / QUESTION_IMAGE, Image.open(inquiry.image).data)
+        _write(folder / QUESTION_IMAGE, _as_png(inquiry.image))
     for run, id in enumerate(haystack.ids):
         yield
         _link(cache.file(run), f"{folder}/trajectories/{file_name(id)}")
@@ -43,6 +43,15 @@ def seed(
     for name in {name for step in pictured for name in step.images}:
         yield
         _link(str(haystack.images.path(name)), f"{folder}/screenshots/{name}")
+
+
+def _as_png(file: Path) -> bytes:
+    from PIL import Image, ImageOps
+
+    png = io.BytesIO()
+    with Image.open(file) as picture:
+        ImageOps.exif_transpose(picture).convert("RGBA").save(png, "PNG", compress_level=1)
+    return png.getvalue()
 
 
 def _write(path: Path, content: bytes, mode: int = 0o644) -> None:

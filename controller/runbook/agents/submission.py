@@ -21,7 +21,7 @@ _LINES = re.compile(r"\s*L?(\d{1,9})(?:\s*-\s*L?(\d{1,9}))?\s*")
 
 
 class AgentError(RunbookError):
-    """The model did not arrive at usable evidence."""
+    """The agent cannot arrive at usable evidence."""
 
 
 class CitedSpan(BaseModel):
@@ -93,6 +93,7 @@ class Referee:
     def _spans(self, asked: list[CitedSpan], problems: list[str]) -> Iterator[list[Excerpt]]:
         haystack, limit = self._inquiry.haystack, self._inquiry.max_states
         known: dict[int, Excerpt] = {}
+        whole: set[int] = set()
         for span in asked:
             try:
                 states = self._states(span)
@@ -105,7 +106,11 @@ class Referee:
                 problems.append(f"span {span.trajectory_id}:{span.start_state_index}: {error}")
             else:
                 known |= {excerpt.state: excerpt for excerpt in new}
+                whole.update(() if span.lines or len(states) > 1 else states)
                 yield from [new] if new else []
+        for state in whole:
+            if (lines := known[state].asked) is not None:
+                known[state].quoted, known[state].asked = lines, None
 
     def _states(self, span: CitedSpan) -> range:
         haystack = self._inquiry.haystack
@@ -132,6 +137,8 @@ class Referee:
         inquiry = self._inquiry
         room = inquiry.characters - len(note) - assembly.SEPARATOR
         sections = cited.sections(inquiry, spans, room)
+        if left_out := sum(map(len, spans)) - sum(len(each.excerpts) for each in sections):
+            self._trace.warnings.append(f"The budget has no room for {left_out} cited states.")
         first = [Item(type="text", value=note)] if note else []
         items = first + assembly.items(inquiry, sections)
         return Evidence(mode=self._mode, note=note, items=items, spans=assembly.spans(sections))

@@ -1,13 +1,14 @@
 """One query's sandbox, as any agent uses it: run a command, look at an image, submit."""
 
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 from runbook.agents.briefing import Briefing
 from runbook.agents.primitives import Primitives
-from runbook.agents.submission import Referee
+from runbook.agents.submission import AgentError, Referee
 from runbook.agents.trace import Trace
 from runbook.errors import RunbookError
 from runbook.evidence.inquiry import Inquiry
@@ -42,12 +43,23 @@ class Workspace:
         self._primitives = Primitives(inquiry.haystack, scope, self.referee)
         sandbox.on_request = self._primitives.answer
         self._closing = threading.Event()
+        self._waiting, self._waited = threading.Lock(), 0.0
         self._thread = ThreadPoolExecutor(1)
         self._seeded = self._thread.submit(self._seed, seeding)
 
     def wait_until_ready(self) -> None:
-        self._seeded.result()
-        self.sandbox.wait_until_ready()
+        with self._waiting:
+            started = time.monotonic()
+            try:
+                self._seeded.result()
+            except RunbookError as error:  # not the agent's to mend, so it ends the query
+                raise AgentError(str(error)) from error
+            self.sandbox.wait_until_ready()
+            self._waited += time.monotonic() - started
+
+    def clock(self) -> float:
+        """The agent's time. It stands while the image or the cache is being built."""
+        return time.monotonic() - self._waited
 
     def shell(self, command: str, seconds: float | None = None) -> str:
         """The command's output, and how it ended unless it ended well."""

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from runbook.agents.briefing import brief
 from runbook.agents.outside import Outside
 from runbook.agents.submission import Referee
 from runbook.agents.trace import Trace
@@ -55,7 +54,7 @@ class Holder:
             inquiry = _inquiry(memory, start)
             trace = Trace(inquiry.text, start["mode"], image=start["image"])
             trace.trajectories = len(inquiry.haystack.ids)
-            memory.crew.progress = lambda text: self._tell({"progress": text})
+            memory.crew.progress = self._report
             evidence = Evidence(mode=start["mode"])
             try:
                 with _seat(memory, inquiry, trace) as outside:
@@ -116,6 +115,9 @@ class Holder:
                     return dict(json.loads(lines.readline()))
         raise RunbookError("The session was left idle with nothing submitted.")
 
+    def _report(self, progress: str) -> None:
+        self._tell({"progress": progress})
+
     def _tell(self, reply: Json) -> bool:
         """Whether the caller was still there."""
         with suppress(OSError):
@@ -138,9 +140,7 @@ def _inquiry(memory: Memory, start: Json) -> Inquiry:
 def _seat(memory: Memory, inquiry: Inquiry, trace: Trace) -> Iterator[Outside]:
     crew, settings = memory.crew, memory.settings
     if trace.mode == "quick":
-        briefing = brief(inquiry, crew.kit, "quick")
-        trace.setup |= crew.kit.identity()
-        trace.instructions, trace.first_message = briefing.instructions, briefing.message
+        briefing = crew.brief(inquiry, "quick", trace)
         yield Outside(settings, briefing, Referee(inquiry, "quick", trace), trace)
         return
     with crew.workspace(inquiry, "outside", trace) as workspace:
