@@ -2,6 +2,9 @@
 
 import hashlib
 import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -21,6 +24,23 @@ DEFAULT_KIT = (
 )
 
 _DESCRIPTION = re.compile(r'\A#!.*\n\s*(?:"""(?s:(.*?))"""|((?:#.*\n)+))')
+
+
+@dataclass(frozen=True, order=True)
+class Fault:
+    path: str
+    line: int
+    """From 1, or 0 for the file as a whole."""
+    problem: str
+
+    def __str__(self) -> str:
+        return f"{self.path}{f':{self.line}' if self.line else ''}: {self.problem.rstrip('.')}."
+
+
+class KitError(RunbookError):
+    def __init__(self, origin: str, fault: Fault) -> None:
+        super().__init__(f"The kit {origin} has a fault in {fault}")
+        self.fault = fault
 
 
 @dataclass(frozen=True)
@@ -75,31 +95,62 @@ class Kit:
             if not name.startswith("_"):
                 described = _DESCRIPTION.match(text)
                 comment = re.sub(r"(?m)^# ?", "", described[2] or "") if described else ""
-                description = (described and described[1]) or comment
-                found.append(Helper(name, description.strip() or name))
+                description = ((described and described[1]) or comment).strip()
+                if description.split()[:1] != [name]:
+                    description = f"{name}\n{description}".strip()
+                found.append(Helper(name, description))
         return found
 
+    def write(self, folder: Path) -> None:
+        if taken := [name for name in FOLDERS if (folder / name).exists()]:
+            raise RunbookError(f"{folder / taken[0]} already exists: name another folder.")
+        for path, content in self.files.items():
+            file = folder / path
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch(0o777 if content.startswith(b"#!") else 0o666, exist_ok=False)
+            file.write_bytes(content)
+
     def render(self, path: str, **context: Any) -> str:
+        with self._naming_faults(path):
+            return self._templates.get_template(path).render(context).strip()
+
+    def compile(self, path: str) -> None:
+        with self._naming_faults(path):
+            self._templates.get_template(path)
+
+    @contextmanager
+    def _naming_faults(self, path: str) -> Iterator[None]:
         from jinja2 import TemplateNotFound
 
         try:
-            return self._templates.get_template(path).render(context).strip()
-        except TemplateNotFound as error:
-            raise RunbookError(f"The kit {self.origin} has no file {error.name}.") from error
+            yield
         except RunbookError:
             raise
         except Exception as error:  # a template is a program, and can raise anything
-            line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
-            raise RunbookError(f"The kit's template {path}{line} failed: {error}.") from error
+            # Jinja puts the templates' own lines into the traceback.
+            frames = traceback.walk_tb(error.__traceback__)
+            places = [(frame.f_code.co_filename, line) for frame, line in frames]
+            path, line = [(path, 0), *(each for each in places if each[0] in self.files)][-1]
+            is_missing = isinstance(error, TemplateNotFound)
+            problem = f"there is no file {error}" if is_missing else str(error) or repr(error)
+            raise KitError(self.origin, Fault(path, line, problem)) from error
+
+    def _source(self, path: str) -> tuple[str, str, None] | None:
+        try:
+            return (self.files[path].decode("utf-8-sig"), path, None)
+        except KeyError:
+            return None
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise KitError(self.origin, Fault(path, line, "save it as UTF-8")) from error
 
     @cached_property
     def _templates(self) -> "Environment":
         from jinja2 import FunctionLoader, StrictUndefined
         from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-        files = self.files
         return ImmutableSandboxedEnvironment(
-            loader=FunctionLoader(lambda p: files[p].decode("utf-8-sig") if p in files else None),
+            loader=FunctionLoader(self._source),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
