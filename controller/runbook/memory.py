@@ -15,6 +15,7 @@ from runbook.errors import RunbookError, UsageError
 from runbook.evidence import assembly, browsing, fast, hits
 from runbook.evidence.inquiry import DEFAULT_BUDGET, DEFAULT_IMAGES, DEFAULT_STATES, Inquiry
 from runbook.evidence.model import Evidence
+from runbook.evidence.passages import Passage, passages
 from runbook.search.haystack import Filter, Haystack
 from runbook.search.index import Index
 from runbook.settings import Mode, Settings
@@ -118,6 +119,16 @@ class Memory:
         if self.settings.learn and inquiry and evidence.mode != "fast":
             self.crew.learn(inquiry, evidence, trace)
         return evidence
+
+    def recall(
+        self, text: str, image: FilePath | None = None, limit: int = DEFAULT_STATES
+    ) -> list[Passage]:
+        """Fast mode's best states one by one, with no budget over them all and no trace."""
+        with self.index.reading(Filter()) as haystack:
+            if haystack is None or not len(haystack) or limit < 1:
+                return []
+            picture = Path(image) if image else None
+            return passages(Inquiry(haystack, well_formed(text), picture, max_states=limit))
 
     def finish(self, evidence: Evidence, trace: Trace, seconds: float) -> None:
         """Complete the evidence and its trace from each other, and keep the trace."""

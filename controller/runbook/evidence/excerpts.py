@@ -82,9 +82,13 @@ class Excerpt:
 
     def write(self, elsewhere: Mapping[str, str], *, numbered: bool = False) -> str:
         """`elsewhere` gives, for a block's text, the citation under which it is quoted."""
+        head = [self.lead, self.header] if self.lead else [self.header]
+        return "\n".join(head + self.body(elsewhere, numbered=numbered))
+
+    def body(self, elsewhere: Mapping[str, str], *, numbered: bool = False) -> list[str]:
         shown = self.chosen | (self._enclosing() if self.is_page else self._command())
         appeared = set(self.view.appeared)
-        written = [self.lead, self.header] if self.lead else [self.header]
+        written = []
         for is_shown, run in groupby(range(len(self.lines)), shown.__contains__):
             numbers = list(run)
             # A marker would be no shorter than such a line.
@@ -97,7 +101,7 @@ class Excerpt:
         if self.view.gone and (appeared & self.chosen or not appeared):
             gone = one_line(" · ".join(self.view.gone), GONE_CHARACTERS)
             written.append(f"gone since state {self.index - 1}: {gone}")
-        return "\n".join(written)
+        return written
 
     def _marked(self, number: int, is_new: bool) -> str:
         line = self.lines[number]

@@ -18,22 +18,22 @@ PROCEDURE_SHARES = {True: 0.1, False: 0.025}
 
 
 def sections(inquiry: Inquiry, characters: int, *, numbered: bool = False) -> list[Section]:
-    excerpts = _excerpts(inquiry)
-    if not excerpts:
+    best = excerpts(inquiry, inquiry.max_states + SPARE_STATES)
+    if not best:
         return []
-    procedures = _procedures(inquiry, characters) if excerpts[0].is_page else []
-    offers = packing.offers(excerpts, inquiry.question, inquiry.scores.matches)
+    procedures = _procedures(inquiry, characters) if best[0].is_page else []
+    offers = packing.offers(best, inquiry.question, inquiry.scores.matches)
     room = characters - assembly.size(procedures)
-    found = assembly.fit(inquiry, excerpts, offers, room, numbered=numbered)
+    found = assembly.fit(inquiry, best, offers, room, numbered=numbered)
     place = 6 if inquiry.question.is_procedural else len(found)
     return found[:place] + procedures + found[place:]
 
 
-def _excerpts(inquiry: Inquiry) -> list[Excerpt]:
+def excerpts(inquiry: Inquiry, count: int) -> list[Excerpt]:
     haystack, scores = inquiry.haystack, inquiry.scores
     if not len(haystack):
         return []
-    weights = dict(pick(haystack, scores, inquiry.max_states + SPARE_STATES))
+    weights = dict(pick(haystack, scores, count))
     captions = dict.fromkeys(scores.lookalikes, "looks like the question's screenshot")
     best_of_run = {int(haystack.runs[state]): state for state in reversed(weights)}
     for state in sorted(best_of_run.values(), key=lambda state: -weights[state])[:STORIES]:
@@ -42,10 +42,11 @@ def _excerpts(inquiry: Inquiry) -> list[Excerpt]:
             told = story(haystack, state, scores.states)
             captions |= told
             weights |= {part: max(weights.get(part, 0), weight * 0.95) for part in told}
-    excerpts = [Excerpt.of(haystack, state, weight) for state, weight in weights.items()]
-    for excerpt in excerpts:
+    best = sorted(weights, key=lambda state: -weights[state])[:count]
+    found = [Excerpt.of(haystack, state, weights[state]) for state in best]
+    for excerpt in found:
         excerpt.caption = captions.get(excerpt.state, "")
-    return sorted(excerpts, key=lambda excerpt: -excerpt.weight)
+    return found
 
 
 def _procedures(inquiry: Inquiry, characters: int) -> list[Section]:
