@@ -12,7 +12,7 @@ from runbook.errors import UsageError
 from runbook.evidence.model import Item
 from runbook.recalled import NOTICE
 
-# Codex counts a token as 4 bytes, and cuts a reply at 10,000 tokens, or at 10,000 bytes for a
+# Codex counts a token as 4 bytes, and cuts a reply at 10,000 tokens, or near 12,000 bytes for a
 # model that it does not know. Claude Code allows 25,000 tokens, images included.
 BYTES_PER_TOKEN = 4
 DEFAULT_TOKENS = 2000

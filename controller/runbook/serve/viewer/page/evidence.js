@@ -27,7 +27,8 @@ function linker(scope, spans) {
 function marker(question) {
   const words = question.match(/[\p{L}\p{N}_]{5,}/gu)?.filter((word) => !ASKING.test(word));
   if (!words?.length) return (parts) => parts;
-  const pattern = new RegExp(`(${words.join("|")})`, "iu");
+  const stems = words.map((word) => word.replace(/(?<=.{4})(ies|ing|e[ds]|[esy])$/i, ""));
+  const pattern = new RegExp(`(?<![a-z])((?:${stems.join("|")})[a-z]*)`, "iu");
   const marked = (text) => text.split(pattern).map((piece, at) => (at % 2 ? el("mark", piece) : piece));
   return (parts) => parts.map((part) => (typeof part === "string" ? marked(part) : part));
 }
@@ -39,7 +40,7 @@ function card({ text, images }, link, mark, isNote) {
     const heading = marks && link(line, marks.length);
     if (heading?.length > 1) {
       isLog = marks === "### ";
-      return ["heading", heading];
+      return [line.includes(" · FAILED") ? "heading.failed" : "heading", heading];
     }
     if (isLog ? /^\+/.test(line) : /^\s*\+ /.test(line)) return ["added", mark([line])];
     if (isLog ? /^-(?!-)/.test(line) : line.startsWith("gone since ")) return ["removed"];
