@@ -66,6 +66,11 @@ def test_chat_matches_a_result_with_the_latest_open_call(tmp_path):
     assert calls == [("ls", "a.txt", False), ("cat b", "Error: no b", True)]
 
 
+def test_other_spellings_of_roles(tmp_path):
+    log = [{"role": "Human", "content": "Hi"}, {"role": "Assistant", "content": "Hello"}]
+    assert steps(read(tmp_path, log)) == [("user", "Hi", False), ("assistant", "Hello", False)]
+
+
 def test_chat_wrappers_and_lists_of_runs(tmp_path):
     runs = [{"id": "good", "reward": 1.0, "traj": logs.chat_log()}, logs.chat_log("ls"), {"x": 1}]
     scope = new_scope(tmp_path)

@@ -60,6 +60,14 @@ def test_a_list_is_read_across_the_edges_of_its_window(monkeypatch):
         assert [record.value for record in records(*unpacked(iter([data])))] == values
 
 
+def test_a_line_cut_anywhere_is_known_to_be_cut():
+    value = {"text": 'é\\"😀', "flags": [True, None, -1.5e-10], "more": {}}
+    for data in (json.dumps(value).encode(), json.dumps(value, ensure_ascii=False).encode()):
+        for size in range(1, len(data)):
+            (record,) = records(*unpacked(iter([data[:size]])))
+            assert record.cut, data[:size]
+
+
 def test_a_broken_item_of_a_list_costs_only_itself():
     text = json.dumps([{"n": 1}, {"n": 2}, {"n": 3}], indent=2).replace(": 2", ": two")
     first, broken, last = records(*unpacked(iter([text.encode()])))
@@ -80,8 +88,9 @@ RUNS = jsonl([web_run("a"), web_run("b")])
         (RUNS + '{"id": "é"}\n'.encode("cp1252"), ":3: the text is not UTF-8"),
         (b'{"id": "c"}\n' + RUNS, ":1: Not an LME-V2 trajectory"),
         (RUNS + b"[" * 100_000 + b"\n", ":3: the JSON is nested too deeply"),
+        (RUNS + b'{"id": "c",}', ":3: not valid JSON"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_damage_is_named_and_the_rest_is_stored(tmp_path, content, cause):
     scope = new_scope(tmp_path)

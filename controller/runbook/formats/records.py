@@ -38,6 +38,7 @@ class Broken(NamedTuple):
 
 START = Position()
 _NOT_LINES = re.compile(rb'\s*(?:\[|\{[^\n]*(?<![}\s])\s*\n\s*"|\{[^\n]*\}\r\{)')
+_LAST_WORD = re.compile(r"[\w.+\\-]{0,12}\Z")
 _UNDECODED = "the text is not UTF-8"
 _OPEN_LIST = "the file is cut short: its list is not closed"
 _TOO_DEEP = "the JSON is nested too deeply"
@@ -76,9 +77,17 @@ def _lines(stream: IO[bytes], start: Position) -> Iterator[Record | Broken]:
         try:
             value = loads(data)
         except (ValueError, RecursionError) as error:
-            yield Broken(number, _cause(error), "" if is_whole else data[:40].decode("latin-1"))
+            is_cut = not is_whole and _ran_out(error)
+            yield Broken(number, _cause(error), data[:40].decode("latin-1") if is_cut else "")
         else:
             yield Record(number, value, Position(offset, lines, checksum))
+
+
+def _ran_out(error: Exception) -> bool:
+    """Whether more text could have mended it."""
+    if isinstance(error, json.JSONDecodeError):
+        return error.msg.startswith("Unterminated") or bool(_LAST_WORD.match(error.doc, error.pos))
+    return isinstance(error, UnicodeDecodeError) and error.end == len(error.object)
 
 
 def _cause(error: Exception) -> str:
@@ -125,7 +134,7 @@ class _Values:
                 raise
             except (ValueError, RecursionError) as error:
                 line += self._text.count("\n", self._at, getattr(error, "pos", self._at))
-                start, is_cut = self._text[self._at : self._at + 40], self._ran_out(error)
+                start, is_cut = self._text[self._at : self._at + 40], _ran_out(error)
                 if not is_cut and self._skip_to_sibling(gap[0]):
                     yield Broken(line, _cause(error))
                     continue
@@ -145,16 +154,11 @@ class _Values:
             try:
                 value, end = json.JSONDecoder().raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
-                if not (self._ran_out(error) and self._grow()):
+                if not (_ran_out(error) and self._grow()):
                     raise
             else:
                 self._move(end)
                 return value
-
-    def _ran_out(self, error: Exception) -> bool:
-        return isinstance(error, json.JSONDecodeError) and (
-            error.pos > len(self._text) - 12 or error.msg.startswith("Unterminated")
-        )
 
     def _skip_to_sibling(self, gap: str) -> bool:
         """Go to the next line that opens an object at the indentation of the broken one."""
