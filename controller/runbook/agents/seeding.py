@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from runbook.agents import briefing
 from runbook.agents.cache import Cache, file_name
@@ -21,20 +22,11 @@ def seed(
 ) -> Iterator[None]:
     """Yields now and then, so that the caller can stop once the workspace is no longer needed."""
     haystack = inquiry.haystack
-    for name in ("helpers", "workflows", "manifests", "trajectories", "screenshots"):
-        (folder / name).mkdir()
-        (folder / name).chmod(0o755)
     context = briefing.template_context(inquiry, kit, agent)
-    for path in kit.paths("helpers"):
-        _write(folder / path, kit.files[path], 0o755)
-    for path, text in briefing.workflows(kit, context).items():
-        _write(folder / path, f"{text}\n".encode())
-    _write(folder / "question.md", f"{inquiry.text}\n".encode())
-    if inquiry.image:
-        _write(folder / QUESTION_IMAGE, _as_png(inquiry.image))
+    seed_kit(folder, inquiry, kit, context)
     for run, id in enumerate(haystack.ids):
         yield
-        _link(cache.file(run), f"{folder}/trajectories/{file_name(id)}")
+        link(cache.file(run), f"{folder}/trajectories/{file_name(id)}")
     for path in kit.paths("manifests"):
         yield
         if text := kit.render(path, haystack=overviews, **context):
@@ -42,7 +34,21 @@ def seed(
     pictured = haystack.steps(haystack.has_image.nonzero()[0].tolist())
     for name in {name for step in pictured for name in step.images}:
         yield
-        _link(str(haystack.images.path(name)), f"{folder}/screenshots/{name}")
+        link(str(haystack.images.path(name)), f"{folder}/screenshots/{name}")
+
+
+def seed_kit(folder: Path, inquiry: Inquiry, kit: Kit, context: dict[str, Any]) -> None:
+    """The folders, the helpers, the workflows and the question."""
+    for name in ("helpers", "workflows", "manifests", "trajectories", "screenshots"):
+        (folder / name).mkdir()
+        (folder / name).chmod(0o755)
+    for path in kit.paths("helpers"):
+        _write(folder / path, kit.files[path], 0o755)
+    for path, text in briefing.workflows(kit, context).items():
+        _write(folder / path, f"{text}\n".encode())
+    _write(folder / "question.md", f"{inquiry.text}\n".encode())
+    if inquiry.image:
+        _write(folder / QUESTION_IMAGE, _as_png(inquiry.image))
 
 
 def _as_png(file: Path) -> bytes:
@@ -60,7 +66,7 @@ def _write(path: Path, content: bytes, mode: int = 0o644) -> None:
     path.chmod(mode)
 
 
-def _link(source: str, target: str) -> None:
+def link(source: str, target: str) -> None:
     try:
         os.link(source, target)
     except FileNotFoundError:
