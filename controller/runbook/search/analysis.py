@@ -4,17 +4,17 @@ import hashlib
 import re
 import struct
 import zlib
+from collections.abc import Set
 from enum import StrEnum
-from functools import lru_cache, reduce
-from operator import or_
 from typing import NamedTuple
 from urllib.parse import unquote
 
 import msgspec
 import numpy as np
 
-from runbook.search.blocks import CONTINUED, Part
+from runbook.search.blocks import CONTINUED, Block, Part
 from runbook.search.looks import look
+from runbook.search.memo import memo
 from runbook.search.terms import pair_terms, terms
 from runbook.search.views import View, views
 from runbook.store import chunks
@@ -51,10 +51,11 @@ FACTS = np.dtype(
         ("signature", "<u8", SIGNATURE_WORDS),
     ]
 )
-_FACTS_HEAD = struct.Struct(f"<8sI????{len(Field)}I")
-_HEADINGS = re.compile(r"(?:heading|region|dialog|group|tabpanel) ('.*?)(?:: | · |$)", re.M)
-_VALUE = re.compile(r" value='.*?'(?=$|[:,]| [(·|])", re.M)
-_NAME = re.compile(r"(?:(?<= ')|^ *(?=[A-Z])|(?<= · )(?=[A-Z]))([^'·\n]{3,40})(?='|$| ·)", re.M)
+_FACTS = struct.Struct(f"<8sI????{len(Field)}I{8 * SIGNATURE_WORDS}s")
+_HEADINGS = re.compile(r" '(?:(?<=heading ')|(?<=region ')|(?<=dialog ')|(?<=group '))([^'\n]*)")
+_VALUE = re.compile(r" value='(.*?)'(?=$|[:,]| [(·|])", re.M)
+SHEAF_STATES = 12
+SHEAF_BYTES = 60_000
 LABEL_CHARACTERS = 500
 PROSE_CHARACTERS = 160
 
@@ -65,103 +66,128 @@ class Job(NamedTuple):
     images: Images
 
 
-class Document(NamedTuple):
-    facts: bytes
-    step: bytes
-    view: bytes
-    terms: str
-    packed_terms: bytes
+class Sheaf(NamedTuple):
+    """A few neighbouring states, packed together because they are much alike."""
+
+    facts: list[bytes]
+    terms: list[str]
     looks: list[bytes]
+    packed_steps: bytes
+    packed_views: bytes
+    packed_terms: bytes
 
 
-def analyse(job: Job) -> list[Document]:
+def analyse(job: Job) -> list[Sheaf]:
     context = chunks.decode(job.body_before)[-1:] if job.body_before else []
     found = list(views(context + chunks.decode(job.body)))[len(context) :]
-    return [_document(view, job.images) for view in found]
+    sheaves, start, size = [], 0, 0
+    encoded = list(map(msgspec.msgpack.encode, found))
+    for stop, view in enumerate(encoded, 1):
+        size += len(view)
+        if size > SHEAF_BYTES or stop - start == SHEAF_STATES or stop == len(found):
+            sheaves.append(_sheaf(found[start:stop], encoded[start:stop], job.images))
+            start, size = stop, 0
+    return sheaves
 
 
-def _document(view: View, images: Images) -> Document:
+def _sheaf(found: list[View], encoded: list[bytes], images: Images) -> Sheaf:
+    facts, texts = map(list, zip(*map(_describe, found), strict=True))
+    return Sheaf(
+        facts,
+        texts,
+        [b"".join([_look(images.path(name)) for name in view.step.images]) for view in found],
+        pack(msgspec.msgpack.encode([view.step for view in found])),
+        pack(msgspec.msgpack.encode(list(map(msgspec.Raw, encoded)))),
+        pack("\n".join(texts).encode()),
+    )
+
+
+def _describe(view: View) -> tuple[bytes, str]:
+    """Its facts, and its terms as the index takes them."""
     step = view.step
     is_page = step.kind == "page"
-    fields = _page_fields(view) if is_page else _text_fields(view)
-    text = "".join(f" {f}" + f" {f}".join(found) for f, found in fields.items() if found)
+    fields, signature = _page_fields(view) if is_page else (_text_fields(view), b"")
     # Repeats of one output or message are visits to one page.
     page = step.page or "\n".join([step.title, *(text for _, text in view.blocks)])
-    head = _FACTS_HEAD.pack(
+    facts = _FACTS.pack(
         hashlib.sha256(page.encode()).digest()[:8],
         zlib.crc32(step.page.partition("/")[0].encode()),
-        is_page,
-        bool(step.error),
-        bool(step.images),
-        _reveals(view),
+        *(is_page, bool(step.error), bool(step.images), _reveals(view)),
         *(len(fields.get(field, ())) for field in Field),
+        signature,
     )
-    shape = (
-        _dissect(text).signature for part, text in view.blocks if is_page and part < Part.SAMPLE
-    )
-    return Document(
-        facts=head + reduce(or_, shape, 0).to_bytes(8 * SIGNATURE_WORDS, "little"),
-        step=msgspec.msgpack.encode(step),
-        view=pack(msgspec.msgpack.encode(view)),
-        terms=text,
-        packed_terms=pack(text.encode()),
-        looks=[found for name in step.images if (found := _look(images.path(name)))],
-    )
+    return facts, "".join([f" {f}" + f" {f}".join(found) for f, found in fields.items() if found])
 
 
-def _page_fields(view: View) -> dict[Field, set[str]]:
+def _page_fields(view: View) -> tuple[dict[Field, Set[str]], bytes]:
     step = view.step
-    form = [_dissect(text) for part, text in view.blocks if part < Part.SAMPLE]
-    records = [text for part, text in view.blocks if part >= Part.SAMPLE]
-    in_form = set[str]().union(*[block.labels for block in form])
-    if len(records) > 2:
-        first, second, third = (_dissect(text).labels for text in records[:3])
-        in_form |= first & second & third
-    data = terms("\n".join(records + [block.data for block in form]))
+    content = _content(tuple(view.blocks))
     # What was typed, or told to the user, is the agent's and not the page's.
     acted, _, typed = step.action.replace("(", " with ", 1).partition(" with ")
-    lines = view.lines() if _reveals(view) else []
+    lines = view.lines() if view.appeared and _reveals(view) else []
     changes = [lines[number] for number in view.appeared[:12] if lines]
-    changes += [text for part, text in view.blocks if part == Part.NOTICE]
     address = unquote(step.url).partition("://")[2].partition("?")[0]
-    is_home = bool(address) and not address.partition("/")[2].strip("/#")
-    title = f"{step.title} {address}{' home page' * is_home}"
+    home = "home page" if address and not address.partition("/")[2].strip("/#") else ""
+    title = terms(f"{step.title} {address} {home}")
+    change = terms(" ".join([acted, step.error, *changes, content.notices]))
     return {
-        Field.TITLE: {*terms(title), *pair_terms(step.title), *pair_terms("home page" * is_home)},
-        Field.HEADING: set[str]().union(*[block.headings for block in form]),
-        Field.FORM: in_form,
-        Field.DATA: data - in_form,
-        Field.CHANGE: {*terms(" ".join([acted, step.error, *changes])), *pair_terms(acted)},
+        Field.TITLE: title.union(_pairs(step.title), _pairs(home)),
+        Field.HEADING: content.headings,
+        Field.FORM: content.form,
+        Field.DATA: content.data,
+        Field.CHANGE: change.union(_pairs(acted)),
         Field.THOUGHT: terms(f"{view.thought} {typed}"),
-    }
+    }, content.signature
 
 
-class _Dissected(NamedTuple):
-    labels: frozenset[str]
-    headings: frozenset[str]
-    data: str
-    """Its prose, long lists and fields' values."""
-    signature: int
+class _Content(NamedTuple):
+    headings: Set[str]
+    form: Set[str]
+    data: Set[str]
+    notices: str
+    signature: bytes
     """A bit for each line. Lines that differ only in their numbers or values set the same bit."""
 
 
-@lru_cache(maxsize=8192)
-def _dissect(text: str) -> _Dissected:
-    lines = _VALUE.sub("", text).split("\n")
-    labels = "\n".join([line[:LABEL_CHARACTERS] for line in lines if not _is_prose(line)])
-    data = [line for line in lines if len(line) > LABEL_CHARACTERS or _is_prose(line)]
-    pairs = [term for name in _NAME.findall(labels) for term in pair_terms(name)]
+@memo(32)
+def _content(blocks: tuple[Block, ...]) -> _Content:
+    """Labels make a page's form. Its records, prose, long lists and values are its data."""
+    records = [text for part, text in blocks if part >= Part.SAMPLE]
+    rest = _VALUE.split("\n".join([text for part, text in blocks if part < Part.SAMPLE]))
+    lines = "".join(rest[::2]).split("\n")
+    long = [line for line in lines if len(line) > PROSE_CHARACTERS]
+    labels = "\n".join(
+        [line for line in lines if len(line) <= PROSE_CHARACTERS]
+        + [line[:LABEL_CHARACTERS] for line in long if " '" in line[:60] and CONTINUED not in line]
+    )
+    form = _label_terms(labels)
+    if len(records) > 2:
+        form |= set.intersection(*map(_label_terms, records[:3]))
+    signature = bytearray(8 * SIGNATURE_WORDS)
     shapes = "\n".join(lines).encode().translate(None, b"0123456789 ").split()
-    return _Dissected(
-        frozenset([*terms(labels), *pairs]),
-        frozenset(terms(" ".join(_HEADINGS.findall(labels)))),
-        " ".join(data + _VALUE.findall(text)),
-        reduce(or_, [1 << zlib.crc32(shape) % (64 * SIGNATURE_WORDS) for shape in shapes], 0),
+    for code in map(zlib.crc32, shapes):
+        signature[code % len(signature)] |= 1 << (code >> 29)
+    return _Content(
+        terms(" ".join(_HEADINGS.findall(labels))),
+        form,
+        terms("\n".join(records + long + rest[1::2])) - form,
+        " ".join([text for part, text in blocks if part == Part.NOTICE]),
+        bytes(signature),
     )
 
 
-def _is_prose(line: str) -> bool:
-    return len(line) > PROSE_CHARACTERS and (" '" not in line[:60] or CONTINUED in line[:90])
+def _label_terms(text: str) -> set[str]:
+    """The words, and the pairs of them inside each name."""
+    names = [name for name in text.replace("\n", "'").split("'") if " " in name and len(name) < 44]
+    return terms(text).union(*map(_name_pairs, names))
+
+
+@memo(20_000)
+def _name_pairs(name: str) -> list[str]:
+    return pair_terms(name) if name.lstrip()[:1].isupper() else []
+
+
+_pairs = memo(1000)(pair_terms)
 
 
 def _reveals(view: View) -> bool:
@@ -173,7 +199,7 @@ def _reveals(view: View) -> bool:
     return 0 < len(view.appeared) <= 30 and not view.step.action.startswith("scroll")
 
 
-def _text_fields(view: View) -> dict[Field, set[str]]:
+def _text_fields(view: View) -> dict[Field, Set[str]]:
     step = view.step
     return {
         Field.TITLE: terms(" ".join([step.title, *step.paths])),
@@ -184,4 +210,4 @@ def _text_fields(view: View) -> dict[Field, set[str]]:
     }
 
 
-_look = lru_cache(maxsize=1024)(look)
+_look = memo(1024)(look)

@@ -1,5 +1,6 @@
 """Indexes while an ingest is still writing, on every core."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -11,7 +12,7 @@ from contextlib import contextmanager
 from itertools import chain, islice
 
 from runbook.errors import RunbookError
-from runbook.search.analysis import Document, Job
+from runbook.search.analysis import Job, Sheaf
 from runbook.search.index import Index, Place, analyse_here
 from runbook.store import Scope
 
@@ -60,8 +61,8 @@ class Workers:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
-    def analyse(self, jobs: Iterable[tuple[Place, Job]]) -> Iterator[tuple[Place, list[Document]]]:
-        pending: deque[Future[list[tuple[Place, list[Document]]]]] = deque()
+    def analyse(self, jobs: Iterable[tuple[Place, Job]]) -> Iterator[tuple[Place, list[Sheaf]]]:
+        pending: deque[Future[list[tuple[Place, list[Sheaf]]]]] = deque()
         try:
             for task in self._tasks(iter(jobs)):
                 if self._seen < BYTES_WORTH_WORKERS:
@@ -92,12 +93,13 @@ class Workers:
         raise RunbookError("Indexing was interrupted.")
 
 
-def _analyse_all(task: list[tuple[Place, Job]]) -> list[tuple[Place, list[Document]]]:
+def _analyse_all(task: list[tuple[Place, Job]]) -> list[tuple[Place, list[Sheaf]]]:
     return list(analyse_here(task))
 
 
 def _follow_parent() -> None:
     """A pool's workers would outlive a parent that is killed."""
+    gc.disable()  # analysis makes millions of objects and no cycles
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def exit_with_parent() -> None:

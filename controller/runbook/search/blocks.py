@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from functools import lru_cache
 
 from runbook.search.outline import Piece
 
@@ -34,7 +33,6 @@ _NOTICES = frozenset({"alert", "alertdialog", "dialog", "status", "tooltip"})
 _CHROME = frozenset({"banner", "contentinfo", "navigation", "menubar"})
 
 
-@lru_cache(maxsize=4096)
 def page_blocks(
     pieces: tuple[Piece, ...], depth: int = 0, part: Part = Part.CONTENT, in_main: bool = False
 ) -> Sequence[Block]:

@@ -23,7 +23,8 @@ Floats = NDArray[np.float32]
 CACHED_POSTINGS = 4096
 
 _decode_view = msgspec.msgpack.Decoder(View).decode
-_decode_step = msgspec.msgpack.Decoder(Step).decode
+_split_views = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
+_decode_steps = msgspec.msgpack.Decoder(list[Step]).decode
 
 
 class Catalog:
@@ -95,31 +96,34 @@ class Catalog:
         return [known[table, term] for term in terms]
 
     def view(self, number: int) -> View:
-        return _decode_view(unpack(self._one("SELECT view FROM views WHERE state = ?", number)))
+        first, packed = self._sheaf("views", number)
+        return _decode_view(_split_views(unpack(packed))[number - first])
 
     def steps(self, numbers: list[int]) -> list[Step]:
-        if missing := [number for number in numbers if number not in self._steps]:
-            query = "SELECT state, step FROM steps WHERE state IN (SELECT value FROM json_each(?))"
-            rows = self.rows(query, msgspec.json.encode(missing).decode())
-            if len(rows) < len(set(missing)):
-                raise _changed()
-            self._steps.update((number, _decode_step(step)) for number, step in rows)
+        with self.database.read():
+            for number in numbers:
+                if number not in self._steps:
+                    first, packed = self._sheaf("steps", number)
+                    self._steps.update(enumerate(_decode_steps(unpack(packed)), first))
         return [self._steps[number] for number in numbers]
 
     def head(self, run_number: int) -> Trajectory:
         if run_number not in self._heads:
-            head = self._one("SELECT head FROM runs WHERE number = ?", run_number)
-            self._heads[run_number] = Trajectory.model_validate_json(head)
+            rows = self.rows("SELECT head FROM runs WHERE number = ?", run_number)
+            if not rows:
+                raise _changed()
+            self._heads[run_number] = Trajectory.model_validate_json(rows[0][0])
         return self._heads[run_number]
 
     def rows(self, query: str, *arguments: object) -> list[Any]:
         with self.database.read() as connection:
             return connection.execute(query, arguments).fetchall()
 
-    def _one(self, query: str, number: int) -> bytes:
-        if rows := self.rows(query, number):
-            value: bytes = rows[0][0]
-            return value
+    def _sheaf(self, column: str, number: int) -> tuple[int, bytes]:
+        query = f"SELECT first, count, {column} FROM sheaves WHERE first <= ? ORDER BY first DESC"
+        for first, count, packed in self.rows(f"{query} LIMIT 1", number):
+            if number < first + count:
+                return first, packed
         raise _changed()
 
 

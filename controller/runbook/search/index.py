@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from runbook.search import schema
-from runbook.search.analysis import Document, Job, analyse
+from runbook.search.analysis import Job, Sheaf, analyse
 from runbook.search.catalog import Catalog
 from runbook.search.haystack import Filter, Haystack
 from runbook.search.terms import terms
@@ -17,10 +17,10 @@ from runbook.store.packing import pack, unpack
 
 Place = tuple[int, int]
 """A trajectory's number, and the position of a chunk's first state."""
-Analyser = Callable[[Iterable[tuple[Place, Job]]], Iterable[tuple[Place, list[Document]]]]
+Analyser = Callable[[Iterable[tuple[Place, Job]]], Iterable[tuple[Place, list[Sheaf]]]]
 
 
-def analyse_here(jobs: Iterable[tuple[Place, Job]]) -> Iterable[tuple[Place, list[Document]]]:
+def analyse_here(jobs: Iterable[tuple[Place, Job]]) -> Iterable[tuple[Place, list[Sheaf]]]:
     return ((place, analyse(job)) for place, job in jobs)
 
 
@@ -118,8 +118,8 @@ class Index:
             )
             for run, stored, n in work
         )
-        for (run, first), documents in analyser(jobs):
-            _add_states(connection, run, first, documents)
+        for (run, first), sheaves in analyser(jobs):
+            _add_states(connection, run, first, sheaves)
         if must_erase:
             # Until its segments are merged, FTS5 keeps deleted terms on disk.
             connection.execute("INSERT INTO state_terms (state_terms) VALUES ('optimize')")
@@ -155,26 +155,27 @@ def _remove_run(connection: sqlite3.Connection, run: int) -> int:
 
 
 def _add_states(
-    connection: sqlite3.Connection, run: int, first: int, documents: list[Document]
+    connection: sqlite3.Connection, run: int, position: int, sheaves: list[Sheaf]
 ) -> None:
-    execute = connection.execute
-    for position, document in enumerate(documents, first):
-        number = execute(
-            "INSERT INTO states (run, position, facts) VALUES (?, ?, ?)",
-            (run, position, document.facts),
-        ).lastrowid
-        execute("INSERT INTO steps VALUES (?, ?)", (number, document.step))
-        execute(
-            "INSERT INTO views VALUES (?, ?, ?)", (number, document.view, document.packed_terms)
+    for sheaf in sheaves:
+        insert = "INSERT INTO states (run, position, facts) VALUES (?, ?, ?)"
+        rows = [(run, position + n, facts) for n, facts in enumerate(sheaf.facts)]
+        first = connection.execute(insert, rows[0]).lastrowid or 0
+        connection.executemany(insert, rows[1:])
+        packed = (sheaf.packed_steps, sheaf.packed_views, sheaf.packed_terms)
+        connection.execute(
+            "INSERT INTO sheaves VALUES (?, ?, ?, ?, ?)", (first, len(rows), *packed)
         )
-        execute("INSERT INTO state_terms (rowid, terms) VALUES (?, ?)", (number, document.terms))
-        if document.looks:
-            execute("INSERT INTO looks VALUES (?, ?)", (number, b"".join(document.looks)))
+        looks = [row for row in enumerate(sheaf.looks, first) if row[1]]
+        connection.executemany("INSERT INTO looks VALUES (?, ?)", looks)
+        insert = "INSERT INTO state_terms (rowid, terms) VALUES (?, ?)"
+        connection.executemany(insert, enumerate(sheaf.terms, first))
+        position += len(rows)
 
 
 def _remove_states(connection: sqlite3.Connection, run: int, first: int) -> int:
     chosen = "FROM states WHERE run = ? AND position >= ?"
-    query = f"SELECT state, terms FROM views WHERE state IN (SELECT number {chosen})"
+    query = f"SELECT first, terms FROM sheaves WHERE first IN (SELECT number {chosen})"
     rows = connection.execute(query, (run, first)).fetchall()
     if rows:
         _remove_terms(connection, "state_terms", rows)
@@ -188,5 +189,9 @@ def _remove_terms(
     """A contentless FTS5 table must be told which terms a row had."""
     connection.executemany(
         f"INSERT INTO {table} ({table}, rowid, terms) VALUES ('delete', ?, ?)",
-        ((number, unpack(packed).decode()) for number, packed in rows),
+        (
+            row
+            for first, packed in rows
+            for row in enumerate(unpack(packed).decode().split("\n"), first)
+        ),
     )

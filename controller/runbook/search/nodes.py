@@ -1,10 +1,11 @@
 """One line of a BrowserGym accessibility tree: `[a12] role 'name' value='x', flag, key='value'`."""
 
 import re
-from functools import lru_cache
 from itertools import takewhile
 
 import msgspec
+
+from runbook.search.memo import memo
 
 TEXT = "text"
 MAX_DEPTH = 80
@@ -15,6 +16,7 @@ FIELD_ROLES = frozenset(
 CHOICE_ROLES = frozenset({"checkbox", "radio", "menuitemcheckbox", "menuitemradio"})
 CONTROL_ROLES = FIELD_ROLES | CHOICE_ROLES | {"button", "link", "menuitem", "option", "tab"}
 
+_FLAGGED = FIELD_ROLES | {"checkbox"}
 _QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
 _LINE = re.compile(rf"(?:\[\w+\] )?(?:([\w-]+) ({_QUOTED})|(generic))($|,.*| \w+[=:].*)")
 _ATTRIBUTE = re.compile(rf"(\w+)(?:(?:=|: )({_QUOTED}|[^,\s]*))?")
@@ -45,19 +47,22 @@ class Node(msgspec.Struct, eq=False, gc=False):
     """All that is shown after the role: the name, the value and the flags that matter."""
 
 
-def parse_tree(tree: str) -> list[tuple[int, Node]]:
-    """Each line's depth and node. Without their ids, most lines have been parsed before."""
-    return list(map(_indented, _ELEMENT_ID.sub("", tree).split("\n")))
+def lines_without_ids(tree: str) -> list[str]:
+    """Without their element ids, most of a tree's lines have been seen before."""
+    return _ELEMENT_ID.sub("", tree).split("\n")
 
 
-@lru_cache(maxsize=50_000)
-def _indented(line: str) -> tuple[int, Node]:
+def parse_line(line: str) -> tuple[int, Node]:
+    """Its depth and its node."""
     text = line.lstrip("\t")
-    return min(len(line) - len(text), MAX_DEPTH), parse_node(text.rstrip())
+    return min(len(line) - len(text), MAX_DEPTH), _parse_node(text.rstrip())
 
 
-def parse_node(line: str) -> Node:
+def _parse_node(line: str) -> Node:
     """A line in any other form is text."""
+    if line.startswith("StaticText '") and line.endswith("'"):
+        name = _plain(line[12:-1])
+        return Node(TEXT, name, "", name)
     found = _LINE.match(line)
     if not found:
         return Node(TEXT, line, "", line)
@@ -65,14 +70,10 @@ def parse_node(line: str) -> Node:
     name = _plain(quoted[1:-1])
     if role == "StaticText":
         return Node(TEXT, name, "", name)
-    value, flags = "", []
-    if rest and not rest.startswith(", url="):
-        for key, setting in _ATTRIBUTE.findall(rest):
-            setting = setting[1:-1] if setting[:1] in "'\"" else setting
-            if key == "value":
-                value = _plain(setting)
-            elif flag := _FLAGS.get((key, setting.lower())):
-                flags.append(flag)
+    value, stated = _attributes(rest.partition(", url=")[0]) if rest else ("", ())
+    if name and not (value or stated or role in _FLAGGED):
+        return Node(role, name, "", f"'{name}'")
+    flags = list(stated)
     if role in ("checkbox", "switch") and "checked" not in flags:
         flags.append("unchecked")
     if role in FIELD_ROLES and name and _is_marked(quoted[1:]):
@@ -87,13 +88,27 @@ def parse_node(line: str) -> Node:
     return Node(role or generic, name, value, " ".join(parts))
 
 
+@memo(10_000)
+def _attributes(text: str) -> tuple[str, tuple[str, ...]]:
+    """The value, and the flags that matter."""
+    value, flags = "", []
+    for key, setting in _ATTRIBUTE.findall(text):
+        setting = setting[1:-1] if setting[:1] in "'\"" else setting
+        if key == "value":
+            value = _plain(setting)
+        elif flag := _FLAGS.get((key, setting.lower())):
+            flags.append(flag)
+    return value, tuple(flags)
+
+
 def find_element(tree: str, element_id: str) -> Node | None:
     """The element with this id. One with no name takes that of the first thing inside it."""
     start = tree.find(f"\t[{element_id}] ")
     if start < 0:
         return None
     start = tree.rfind("\n", 0, start) + 1
-    (depth, node), *rest = parse_tree(tree[start : start + 2000])
+    rest = map(parse_line, lines_without_ids(tree[start : start + 2000]))
+    depth, node = next(rest)
     inside = takewhile(lambda line: line[0] > depth, rest)
     name = node.name or next((child.name for _, child in inside if child.name), "")
     return Node(node.role, name, node.value, f"'{name}'" if name else node.label)
@@ -108,4 +123,5 @@ def _plain(quoted: str) -> str:
     """Without Python's escapes and icon glyphs, on one line."""
     if "\\" in quoted or not quoted.isascii():
         quoted = _ESCAPES.sub(lambda found: found[1] or " ", quoted)
-    return " ".join(quoted.split())
+        return " ".join(quoted.split())
+    return " ".join(quoted.split()) if "  " in quoted else quoted.strip()

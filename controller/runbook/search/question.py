@@ -19,6 +19,7 @@ PAIR_WEIGHT = 0.5
 
 _SENTENCE_END = re.compile(r"\n+|(?<=[a-z\d)\]\"'`][.?!])\s+(?=[A-Z])|(?= and I\b)")
 _SETTING = re.compile(r"(?:I|We)(?: am|'m| are|'re)? (?:using|use|work(?:ing)? (?:with|in|on))\b")
+_LONG_WORD = re.compile(r"\b[a-z]{7,14}\b")
 _OPTION = re.compile(r"\(?(?:[A-Z]|\d{1,2})[.):] ")
 _ANSWER_FORMAT = re.compile(
     r"\\boxed|\b(?:your|final|the) answer\b|^(?:please )?(?:answer|reply|respond|express)\b"
@@ -92,6 +93,8 @@ def parse(text: str) -> Question:
             question.weigh(term, weight)
         for term in pair_terms(sentence):
             question.joined[term] = PAIR_WEIGHT * _sentence_weight(sentence)
+        # A word may be a pair on the page: `homepage`, `Home page`.
+        question.joined |= dict.fromkeys(_LONG_WORD.findall(sentence.lower()), PAIR_WEIGHT)
         question.pairs.update(pairwise(terms_in_order(sentence)))
     for term in sorted(question.setting):
         question.weigh(term, SETTING_WEIGHT)

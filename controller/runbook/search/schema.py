@@ -7,7 +7,7 @@ from typing import NamedTuple
 from runbook.store.database import Database, run_script, version
 
 # Raise this with any change to the tables, the views or the terms.
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 
 # FTS5 holds the postings alone: terms come ready-made, and ranking needs the statistics of the
 # haystack, not of the table.
@@ -23,10 +23,10 @@ CREATE TABLE states (
     number INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER, position INTEGER, facts BLOB,
     UNIQUE (run, position)
 );
-CREATE TABLE steps (state INTEGER PRIMARY KEY REFERENCES states ON DELETE CASCADE, step BLOB);
 CREATE TABLE looks (state INTEGER PRIMARY KEY REFERENCES states ON DELETE CASCADE, looks BLOB);
-CREATE TABLE views (
-    state INTEGER PRIMARY KEY REFERENCES states ON DELETE CASCADE, view BLOB, terms BLOB
+CREATE TABLE sheaves (
+    first INTEGER PRIMARY KEY REFERENCES states ON DELETE CASCADE,
+    count INTEGER, steps BLOB, views BLOB, terms BLOB
 );
 CREATE VIRTUAL TABLE state_terms USING {_POSTINGS};
 CREATE VIRTUAL TABLE goal_terms USING {_POSTINGS};

@@ -4,10 +4,12 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain, pairwise
+from operator import add
 
 import Stemmer
+
+from runbook.search.memo import memo
 
 MAX_WORD_BYTES = 48
 
@@ -43,10 +45,9 @@ def terms_by_word(text: str) -> list[tuple[str, ...]]:
 
 
 def pair_terms(text: str) -> list[str]:
-    """A term for each two neighbouring words, which is also that of the two written as one."""
-    words = [word for word in _words(text.lower()) if _word_terms(word)]
-    joined = (a + b for a, b in pairwise(words) if a.isalpha() and b.isalpha())
-    return list(chain.from_iterable(map(_word_terms, joined)))
+    """A term for each two neighbouring words: theirs run together, as if written as one word."""
+    words = [found[0] for found in map(_word_terms, _words(text)) if found and found[0].isalpha()]
+    return list(map(add, words, words[1:]))
 
 
 def _words(text: str) -> list[bytes]:
@@ -54,8 +55,12 @@ def _words(text: str) -> list[bytes]:
     return text.encode(errors="replace").translate(_SEPARATORS).split()
 
 
-@lru_cache(maxsize=100_000)
+@memo(150_000)
 def _word_terms(word: bytes) -> tuple[str, ...]:
+    if word.isalpha() and (word.islower() or word.istitle()):
+        return _stem(word[:MAX_WORD_BYTES].decode().lower())
+    if word.isdigit():
+        return (word[:MAX_WORD_BYTES].decode(),)
     if word.isascii():
         return tuple(_spaced_terms(word.decode()))
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", word.decode()))
@@ -68,14 +73,17 @@ def _word_terms(word: bytes) -> tuple[str, ...]:
 def _spaced_terms(word: str) -> Iterator[str]:
     """The word and, for an identifier such as `getUserName` or `max_size`, its parts."""
     parts = [word.replace("_", "")[:MAX_WORD_BYTES]]
-    is_plain = word.isalpha() and (word.islower() or word.istitle())
-    if not is_plain and word.isascii() and len(word) <= MAX_WORD_BYTES:
+    if word.isascii() and len(word) <= MAX_WORD_BYTES:
         split = _IDENTIFIER_PARTS.findall(word)
         is_hash = len(split) > 3 and "_" not in word and not word.isalpha()
         if len(split) > 1 and not is_hash:
             parts += split
     for part in map(str.casefold, parts):
-        if part and part not in STOP_WORDS:
-            with _stemming:
-                stem = _stemmer.stemWord(part)
-            yield stem
+        yield from _stem(part)
+
+
+def _stem(word: str) -> tuple[str, ...]:
+    if not word or word in STOP_WORDS:
+        return ()
+    with _stemming:
+        return (_stemmer.stemWord(word),)
