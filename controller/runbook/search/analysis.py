@@ -74,7 +74,6 @@ class Sheaf(NamedTuple):
     looks: list[bytes]
     packed_steps: bytes
     packed_views: bytes
-    packed_terms: bytes
 
 
 def analyse(job: Job) -> list[Sheaf]:
@@ -91,18 +90,17 @@ def analyse(job: Job) -> list[Sheaf]:
 
 
 def _sheaf(found: list[View], encoded: list[bytes], images: Images) -> Sheaf:
-    facts, texts = map(list, zip(*map(_describe, found), strict=True))
+    facts, texts = map(list, zip(*map(describe, found), strict=True))
     return Sheaf(
         facts,
         texts,
         [b"".join([_look(images.path(name)) for name in view.step.images]) for view in found],
         pack(msgspec.msgpack.encode([view.step for view in found])),
         pack(msgspec.msgpack.encode(list(map(msgspec.Raw, encoded)))),
-        pack("\n".join(texts).encode()),
     )
 
 
-def _describe(view: View) -> tuple[bytes, str]:
+def describe(view: View) -> tuple[bytes, str]:
     """Its facts, and its terms as the index takes them."""
     step = view.step
     is_page = step.kind == "page"
@@ -191,7 +189,7 @@ _pairs = memo(1000)(pair_terms)
 
 
 def _reveals(view: View) -> bool:
-    """Whether the state shows what an action brought up for a moment, such as a menu or a banner."""
+    """Whether it shows what an action brought up for a moment, such as a menu or a banner."""
     if view.came_from:
         return any(part == Part.NOTICE for part, _ in view.blocks)
     if view.step.action.startswith(("fill", "clear")):

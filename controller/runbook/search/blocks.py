@@ -1,6 +1,6 @@
 """Cuts a state's text into blocks: the regions that evidence shows whole or leaves out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import IntEnum
 
 from runbook.search.outline import Piece
@@ -35,7 +35,7 @@ _CHROME = frozenset({"banner", "contentinfo", "navigation", "menubar"})
 
 def page_blocks(
     pieces: tuple[Piece, ...], depth: int = 0, part: Part = Part.CONTENT, in_main: bool = False
-) -> Sequence[Block]:
+) -> list[Block]:
     blocks: list[Block] = []
     indent = " " * depth
     can_grow = seen_record = False

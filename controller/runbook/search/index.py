@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from runbook.search import schema
+from runbook.search import rows, schema
 from runbook.search.analysis import Job, Sheaf, analyse
 from runbook.search.catalog import Catalog
 from runbook.search.haystack import Filter, Haystack
-from runbook.search.terms import terms
-from runbook.store import Entry, Scope, Status
+from runbook.store import Scope, Status
 from runbook.store.database import Database
-from runbook.store.packing import pack, unpack
 
 Place = tuple[int, int]
 """A trajectory's number, and the position of a chunk's first state."""
@@ -100,15 +98,16 @@ class Index:
             alive = {entry.number for entry in self.scope.entries()} if since else set()
             for (run,) in connection.execute("SELECT number FROM runs").fetchall():
                 if run not in alive:
-                    removed += _remove_run(connection, run) + _remove_states(connection, run, 0)
+                    rows.remove_run(connection, run)
+                    removed += rows.remove_states(connection, run, 0)
         work = []
         for entry in self.scope.entries(since):
-            _remove_run(connection, entry.number)
-            _add_run(connection, entry)
+            rows.remove_run(connection, entry.number)
+            rows.add_run(connection, entry)
             stored = self.scope.chunks(entry)
             kept = sum(chunk.generation <= since for chunk in stored)
             first = stored[kept].first if kept < len(stored) else entry.states
-            removed += _remove_states(connection, entry.number, first)
+            removed += rows.remove_states(connection, entry.number, first)
             work += [(entry.number, stored, number) for number in range(kept, len(stored))]
         body, images = self.scope.body, self.scope.store.images
         jobs = (
@@ -119,7 +118,7 @@ class Index:
             for run, stored, n in work
         )
         for (run, first), sheaves in analyser(jobs):
-            _add_states(connection, run, first, sheaves)
+            rows.add_states(connection, run, first, sheaves)
         if must_erase:
             # Until its segments are merged, FTS5 keeps deleted terms on disk.
             connection.execute("INSERT INTO state_terms (state_terms) VALUES ('optimize')")
@@ -129,69 +128,3 @@ class Index:
             (status.generation, removed),
         )
         return must_erase
-
-
-def _add_run(connection: sqlite3.Connection, entry: Entry) -> None:
-    head = entry.trajectory
-    goal = terms(head.goal)
-    text = " ".join(goal)
-    started, ended = head.started or head.ended, head.ended or head.started
-    connection.execute(
-        "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            *(entry.number, head.id, entry.generation, len(goal)),
-            *(head.project, head.source, head.outcome),
-            *(started and started.timestamp(), ended and ended.timestamp()),
-            *(entry.head, pack(text.encode())),
-        ),
-    )
-    connection.execute("INSERT INTO goal_terms (rowid, terms) VALUES (?, ?)", (entry.number, text))
-
-
-def _remove_run(connection: sqlite3.Connection, run: int) -> int:
-    rows = connection.execute("SELECT number, terms FROM runs WHERE number = ?", (run,)).fetchall()
-    _remove_terms(connection, "goal_terms", rows)
-    return connection.execute("DELETE FROM runs WHERE number = ?", (run,)).rowcount
-
-
-def _add_states(
-    connection: sqlite3.Connection, run: int, position: int, sheaves: list[Sheaf]
-) -> None:
-    for sheaf in sheaves:
-        insert = "INSERT INTO states (run, position, facts) VALUES (?, ?, ?)"
-        rows = [(run, position + n, facts) for n, facts in enumerate(sheaf.facts)]
-        first = connection.execute(insert, rows[0]).lastrowid or 0
-        connection.executemany(insert, rows[1:])
-        packed = (sheaf.packed_steps, sheaf.packed_views, sheaf.packed_terms)
-        connection.execute(
-            "INSERT INTO sheaves VALUES (?, ?, ?, ?, ?)", (first, len(rows), *packed)
-        )
-        looks = [row for row in enumerate(sheaf.looks, first) if row[1]]
-        connection.executemany("INSERT INTO looks VALUES (?, ?)", looks)
-        insert = "INSERT INTO state_terms (rowid, terms) VALUES (?, ?)"
-        connection.executemany(insert, enumerate(sheaf.terms, first))
-        position += len(rows)
-
-
-def _remove_states(connection: sqlite3.Connection, run: int, first: int) -> int:
-    chosen = "FROM states WHERE run = ? AND position >= ?"
-    query = f"SELECT first, terms FROM sheaves WHERE first IN (SELECT number {chosen})"
-    rows = connection.execute(query, (run, first)).fetchall()
-    if rows:
-        _remove_terms(connection, "state_terms", rows)
-        connection.execute(f"DELETE {chosen}", (run, first))
-    return len(rows)
-
-
-def _remove_terms(
-    connection: sqlite3.Connection, table: str, rows: list[tuple[int, bytes]]
-) -> None:
-    """A contentless FTS5 table must be told which terms a row had."""
-    connection.executemany(
-        f"INSERT INTO {table} ({table}, rowid, terms) VALUES ('delete', ?, ?)",
-        (
-            row
-            for first, packed in rows
-            for row in enumerate(unpack(packed).decode().split("\n"), first)
-        ),
-    )

@@ -40,10 +40,10 @@ _ASKING = terms(
     """name named label labeled labelled exact exactly appear appears shown show shows displayed
     many true false statement correct me my you your like want wish need tell please about there
     page pages click clicking use using after before between immediately directly say says see get
-    one two three first second third last other any some also only just not no from same top bottom left
-    right above below beside next upper lower middle corner toolbar area section block panel bar
-    text word words called happens once still already always again probably given following
-    without both each every very much now here environment website site kind type"""
+    one two three first second third last other any some also only just not no from same
+    top bottom left right above below beside next upper lower middle corner toolbar area section
+    block panel bar text word words called happens once still already always again probably given
+    following without both each every very much now here environment website site kind type"""
 )
 # People's words for the accessibility tree's roles.
 _ROLES = {

@@ -1,13 +1,18 @@
 """The index file. It is derived, so a new version is a new file and needs no migration."""
 
 import sqlite3
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
+
+import Stemmer
 
 from runbook.store.database import Database, run_script, version
 
 # Raise this with any change to the tables, the views or the terms.
-INDEX_VERSION = 2
+INDEX_VERSION = 3
+# Terms are worked out again to delete them, so the stemmer and Unicode must be the same too.
+INDEX_NAME = f"index-{INDEX_VERSION}-{Stemmer.version()}-{unicodedata.unidata_version}.db"
 
 # FTS5 holds the postings alone: terms come ready-made, and ranking needs the statistics of the
 # haystack, not of the table.
@@ -17,7 +22,7 @@ CREATE TABLE progress (generation INTEGER NOT NULL, removals INTEGER NOT NULL);
 INSERT INTO progress VALUES (0, 0);
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY, id TEXT, generation INTEGER, goal_length INTEGER,
-    project TEXT, source TEXT, outcome TEXT, started REAL, ended REAL, head BLOB, terms BLOB
+    project TEXT, source TEXT, outcome TEXT, started REAL, ended REAL, head BLOB
 );
 CREATE TABLE states (
     number INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER, position INTEGER, facts BLOB,
@@ -26,7 +31,7 @@ CREATE TABLE states (
 CREATE TABLE looks (state INTEGER PRIMARY KEY REFERENCES states ON DELETE CASCADE, looks BLOB);
 CREATE TABLE sheaves (
     first INTEGER PRIMARY KEY REFERENCES states ON DELETE CASCADE,
-    count INTEGER, steps BLOB, views BLOB, terms BLOB
+    count INTEGER, steps BLOB, views BLOB
 );
 CREATE VIRTUAL TABLE state_terms USING {_POSTINGS};
 CREATE VIRTUAL TABLE goal_terms USING {_POSTINGS};
@@ -47,12 +52,13 @@ def progress(connection: sqlite3.Connection) -> Progress:
 
 
 def open_index(folder: Path) -> Database:
-    name = f"index-{INDEX_VERSION}.db"
     folder.mkdir(parents=True, exist_ok=True)
     for file in folder.glob("index-*"):
-        if not file.name.startswith(name):
+        if not file.name.startswith(INDEX_NAME):
             file.unlink(missing_ok=True)
-    database = Database(folder / name, durable=False, remedy="; `runbook reindex` rebuilds it")
+    database = Database(
+        folder / INDEX_NAME, durable=False, remedy="; `runbook reindex` rebuilds it"
+    )
     with database.read() as connection:
         if version(connection):
             return database

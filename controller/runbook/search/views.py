@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
 import msgspec
 
 from runbook.search.blocks import Block, Part, page_blocks, text_blocks
-from runbook.search.nodes import find_element
+from runbook.search.nodes import CONTROL_ROLES, find_element
 from runbook.search.outline import FRAME, Piece, outline
 
 ACTION_CHARACTERS = 200
 CONTROLS_CHARACTERS = 400
 
 _ELEMENT_CALL = re.compile(r"""(\w+)\((?:bid=)?['"](\w+)['"]\s*,?\s*(.*?)\)?$""", re.DOTALL)
-_CONTROL_LINE = re.compile(
-    r"(?:button|tab|\w*box|radio|columns:|heading) '.*?(?=: | value=|$)", re.M
-)
+_CONTROLS = (*(f"{role} '" for role in CONTROL_ROLES), "columns", "tablist", "list: link")
 _DIGITS = re.compile(r"\d+")
 _RECORD_IN_PATH = re.compile(r"[^/]*\d[^/]*")
 _ERROR_LINE = re.compile(r"^.*(?:Error|Exception|error|FAILED|[Ff]atal|failed|not found)\b.*", re.M)
@@ -88,27 +87,27 @@ def _page_view(state: dict[str, Any], before: View | None, tree_before: str) -> 
     step = Step("page", url=url, action=_named_action(state.get("action", ""), tree_before))
     if state.get("error"):
         step.error = one_line(str(state.get("metadata", {}).get("error") or "failed"), 160)
-    if before and tree == tree_before and url == before.step.url:
-        step.title, step.page, step.summary = (
-            before.step.title,
-            before.step.page,
-            before.step.summary,
-        )
-        return View(step, before.blocks)
-    pieces = outline(tree)
-    outer = ""
-    if len(pieces) == 1 and pieces[0].role == FRAME:
-        outer, pieces = pieces[0].name, pieces[0].parts
-    step.title = _main_title(pieces, outer)
+    outer, step.title, step.summary, blocks = _page(tree)
     # While only its main frame navigates, a window keeps its old address.
     step.page = _page_key(step.title, url, url_is_current=step.title == outer)
-    view = View(step, list(page_blocks(pieces)))
-    content = "\n".join([text for part, text in view.blocks if part == Part.CONTENT])
-    controls = dict.fromkeys(_CONTROL_LINE.findall(content[:6000]))
-    step.summary = one_line("; ".join(controls), CONTROLS_CHARACTERS)
-    if before:
+    view = View(step, blocks)
+    if before and before.blocks is not blocks:
         _note_changes(view, before)
     return view
+
+
+@lru_cache(maxsize=32)
+def _page(tree: str) -> tuple[str, str, str, list[Block]]:
+    """The window's title, the content's title, the first controls, and the blocks."""
+    pieces, outer = outline(tree), ""
+    if len(pieces) == 1 and pieces[0].role == FRAME:
+        outer, pieces = pieces[0].name, pieces[0].parts
+    blocks = page_blocks(pieces)
+    content = "\n".join([text for part, text in blocks if part == Part.CONTENT])
+    lines = map(str.lstrip, content[:3000].split("\n"))
+    controls = [line.partition("': ")[0][:120] for line in lines if line.startswith(_CONTROLS)]
+    summary = one_line("; ".join(controls), CONTROLS_CHARACTERS)
+    return outer, _main_title(pieces, outer), summary, blocks
 
 
 def _main_title(pieces: Sequence[Piece], outer: str) -> str:
@@ -129,14 +128,16 @@ def _page_key(title: str, url: str, url_is_current: bool) -> str:
 
 
 def _note_changes(view: View, before: View) -> None:
+    if view.step.title != before.step.title:
+        view.came_from = before.step.title
+    if view.step.page != before.step.page:
+        return
     now, then = (list(map(str.lstrip, each.lines())) for each in (view, before))
     present, past = set(now), set(then)
     appeared = [number for number, line in enumerate(now) if line not in past]
-    if view.step.title != before.step.title:
-        view.came_from = before.step.title
-    if view.step.page == before.step.page and len(appeared) < 0.8 * len(now):
+    if len(appeared) < 0.8 * len(now):
         view.appeared = appeared
-        view.gone = [one_line(line, 160) for line in then if line not in present][:40]
+        view.gone = [line[:160] for line in then if line not in present][:40]
 
 
 def _named_action(action: str, tree_before: str) -> str:
