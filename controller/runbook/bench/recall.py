@@ -34,6 +34,11 @@ class Recalled(Struct):
     seconds: float = 0
     trace: Json | None = None
 
+    @classmethod
+    def of(cls, evidence: Evidence, trace: Trace) -> "Recalled":
+        fields = evidence.model_dump(include={"items", "spans", "note", "seconds"})
+        return msgspec.convert(fields | {"trace": msgspec.to_builtins(trace)}, cls)
+
     @property
     def text(self) -> str:
         return "\n\n".join(item.value for item in self.items if item.type == "text")
@@ -53,7 +58,7 @@ class BenchMemory(Memory):
         super().__init__(store, scope, **settings | _FIXED | {"traces": False})
         self._query = threading.local()
 
-    def recall(self, meter: Meter, text: str, mode: Mode, **options: Any) -> Recalled:
+    def measure(self, meter: Meter, text: str, mode: Mode, **options: Any) -> Recalled:
         """`query`, with its trace, and its tokens counted even if it fails."""
         self._query.meter = meter
         try:
@@ -61,8 +66,7 @@ class BenchMemory(Memory):
                 evidence = self.query(text, mode=mode, **options)
         finally:
             self._query.meter = None
-        fields = evidence.model_dump(include={"items", "spans", "note", "seconds"})
-        return msgspec.convert(fields | {"trace": msgspec.to_builtins(self._query.trace)}, Recalled)
+        return Recalled.of(evidence, self._query.trace)
 
     def finish(self, evidence: Evidence, trace: Trace, seconds: float) -> None:
         super().finish(evidence, trace, seconds)

@@ -5,7 +5,10 @@ from importlib import import_module
 import typer
 
 COMMANDS = {
+    "lme-v2": "lme_v2",
+    "lme-v2-official": "lme_v2_official",
     "report": "report",
+    "compare": "compare",
 }
 
 app = typer.Typer(no_args_is_help=True, help="Run benchmarks, and report on runs.")
