@@ -1,6 +1,7 @@
 """Runs an ASGI app under uvicorn."""
 
 import errno
+import ipaddress
 import os
 import socket
 from collections.abc import Callable
@@ -10,6 +11,14 @@ from typing import Any
 from runbook.errors import RunbookError, UsageError
 
 SHUTDOWN_SECONDS = 5
+
+
+def is_loopback(host: str) -> bool:
+    """By its spelling alone: what another name resolves to can change."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def listen(host: str, port: int) -> socket.socket:

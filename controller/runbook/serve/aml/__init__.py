@@ -1,0 +1,1 @@
+"""The Agent Memory Leaderboard's Add and Search, over HTTP."""
