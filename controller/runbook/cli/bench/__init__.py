@@ -7,6 +7,8 @@ import typer
 COMMANDS = {
     "lme-v2": "lme_v2",
     "lme-v2-official": "lme_v2_official",
+    "ama-bench": "ama_bench",
+    "amemgym": "amemgym",
     "report": "report",
     "compare": "compare",
 }

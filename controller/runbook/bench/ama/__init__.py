@@ -1,0 +1,1 @@
+"""AMA-Bench: questions about one long run of an agent."""

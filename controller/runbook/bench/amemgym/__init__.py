@@ -1,0 +1,1 @@
+"""AMemGym: an assistant must keep up with a user whose circumstances change."""
