@@ -94,6 +94,13 @@ def _sections(
         group.sort(key=lambda excerpt: excerpt.index)
         texts = [excerpt.write(elsewhere, numbered=numbered) for excerpt in group]
         if not group[0].is_page:
-            texts.insert(0, runs.heading(inquiry.haystack, inquiry.haystack.run(group[0].id)))
+            texts.insert(0, _heading(inquiry, group[0]))
         sections.append(Section("\n".join(texts), group))
     return sections
+
+
+def _heading(inquiry: Inquiry, first: Excerpt) -> str:
+    """A log's goal is its first message, so it is left out where that is quoted."""
+    opens = first.index == 0 and first.view.step.kind == "message" and 0 in first.chosen
+    run = inquiry.haystack.run(first.id)
+    return runs.heading(inquiry.haystack, run, 0 if opens else runs.GOAL_CHARACTERS)

@@ -5,10 +5,12 @@ from runbook.evidence.assembly import Section
 from runbook.evidence.excerpts import Excerpt
 from runbook.evidence.inquiry import Inquiry
 from runbook.evidence.story import story
+from runbook.evidence.timeline import timeline
 from runbook.search.ranking import best_first, pick
 
 # States beyond the limit, since some turn out to add nothing.
 SPARE_STATES = 6
+TIMELINE_SHARE = 0.1
 STORIES = 2
 STORY_SHARE = 0.5
 PROCEDURES = 3
@@ -21,12 +23,16 @@ def sections(inquiry: Inquiry, characters: int, *, numbered: bool = False) -> li
     best = excerpts(inquiry, inquiry.max_states + SPARE_STATES)
     if not best:
         return []
-    procedures = _procedures(inquiry, characters) if best[0].is_page else []
+    overview = (
+        _procedures(inquiry, characters)
+        if best[0].is_page
+        else _timeline(inquiry, characters, best[0])
+    )
     offers = packing.offers(best, inquiry.question, inquiry.scores.matches)
-    room = characters - assembly.size(procedures)
+    room = characters - assembly.size(overview)
     found = assembly.fit(inquiry, best, offers, room, numbered=numbered)
-    place = 6 if inquiry.question.is_procedural else len(found)
-    return found[:place] + procedures + found[place:]
+    place = (6 if inquiry.question.is_procedural else len(found)) if best[0].is_page else 1
+    return found[:place] + overview + found[place:]
 
 
 def excerpts(inquiry: Inquiry, count: int) -> list[Excerpt]:
@@ -47,6 +53,16 @@ def excerpts(inquiry: Inquiry, count: int) -> list[Excerpt]:
     for excerpt in found:
         excerpt.caption = captions.get(excerpt.state, "")
     return found
+
+
+def _timeline(inquiry: Inquiry, characters: int, best: Excerpt) -> list[Section]:
+    haystack = inquiry.haystack
+    run = haystack.run(best.id)
+    is_long = len(haystack.states(run)) > 3 and not haystack.is_chat[run]
+    if not (is_long and inquiry.question.steps.wants_timeline):
+        return []
+    text = timeline(haystack, run, int(characters * TIMELINE_SHARE), best.index)
+    return [Section(text)] if text else []
 
 
 def _procedures(inquiry: Inquiry, characters: int) -> list[Section]:

@@ -55,10 +55,11 @@ def search(
     for match in scored.matches:
         wanted[match.states] = True
     wanted &= bool(question.weights or phrases or url)
-    for term in terms(" ".join(phrases)):
-        holds = np.zeros(len(haystack), bool)
-        holds[np.concatenate(haystack.states_with(term))] = True
-        wanted &= holds
+    needed = terms(" ".join(phrases))
+    held = haystack.states_with(needed)
+    wanted &= len(held) == len(needed)
+    for by_field in held.values():
+        wanted &= np.bincount(np.concatenate(by_field), minlength=len(haystack)) > 0
     if trajectory:
         wanted &= haystack.runs == haystack.run(trajectory)
     visits = np.bincount(haystack.pages, wanted)

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from runbook.evidence.excerpts import Excerpt
 from runbook.search.blocks import Part
+from runbook.search.matching import Match
 from runbook.search.question import Question
-from runbook.search.scoring import Match
 from runbook.search.terms import terms, terms_in_order
 
 # What a block is worth, for each character, when no word of the question is in it.
@@ -34,6 +34,10 @@ DEPTH_CHARACTERS = 2500
 WEIGHT_POWER = 2.0
 LENGTH_POWER = 0.4
 MARKER_CHARACTERS = 12
+LOG_WEIGHT_POWER = 2.0
+LOG_DEPTH = 1000
+OPENING = 4.0
+OPENING_CHARACTERS = 450
 
 
 @dataclass(slots=True)
@@ -116,12 +120,16 @@ def _offers(excerpt: Excerpt, relevance: list[float], seen: set[str]) -> list[Of
     found = []
     appeared = set(excerpt.view.appeared)
     depth = 0
-    weight = excerpt.weight**WEIGHT_POWER
+    weight = excerpt.weight ** (WEIGHT_POWER if excerpt.is_page else LOG_WEIGHT_POWER)
     for number, (part, text) in enumerate(excerpt.view.blocks):
         lines = _lines(text)
         novelty = sum(map(len, lines - seen)) / max(sum(map(len, lines)), 1)
-        prior = PRIORS[part] / (1 + depth / DEPTH_CHARACTERS)
-        depth += len(text) if part == Part.CONTENT else 0
+        prior = PRIORS[part] / (1 + depth / (DEPTH_CHARACTERS if excerpt.is_page else LOG_DEPTH))
+        if part == Part.CONTENT or not excerpt.is_page:
+            depth += len(text)
+        if not excerpt.is_page and depth - len(text) < OPENING_CHARACTERS:
+            # That a step happened is news even if its words are not.
+            prior, novelty = prior + OPENING, 1
         if appeared and part != Part.RECORD and not appeared.isdisjoint(excerpt.ranges[number]):
             prior += APPEARED
         if part == Part.OUTPUT and excerpt.caption and number >= len(relevance) - 2:

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from runbook.search.haystack import Haystack
 from runbook.search.views import Step, one_line
 
+GOAL_CHARACTERS = 240
+
 _OUTCOMES = {"success": "succeeded", "failure": "FAILED, so take its steps as a warning"}
 _IDLE_ACTIONS = ("noop", "scroll", "hover", "focus")
 
 
-def heading(haystack: Haystack, run: int, goal_characters: int = 240) -> str:
+def heading(haystack: Haystack, run: int, goal_characters: int = GOAL_CHARACTERS) -> str:
     head = haystack.head(run)
     facts = [
         f"## run {head.id}",
@@ -18,7 +20,11 @@ def heading(haystack: Haystack, run: int, goal_characters: int = 240) -> str:
         head.project,
     ]
     title = " · ".join(one_line(fact, 1100) for fact in facts if fact)
-    return f"{title}\ngoal: {one_line(head.goal, goal_characters)}" if head.goal else title
+    return (
+        f"{title}\ngoal: {one_line(head.goal, goal_characters)}"
+        if head.goal and goal_characters
+        else title
+    )
 
 
 def procedure(haystack: Haystack, run: int, characters: int) -> str:

@@ -44,7 +44,7 @@ FACTS = np.dtype(
         ("page", "<u8"),
         ("site", "<u4"),
         ("is_page", "?"),
-        ("failed", "?"),
+        ("is_message", "?"),
         ("has_image", "?"),
         ("reveals", "?"),
         ("lengths", "<u4", len(Field)),
@@ -54,6 +54,10 @@ FACTS = np.dtype(
 _FACTS = struct.Struct(f"<8sI????{len(Field)}I{8 * SIGNATURE_WORDS}s")
 _HEADINGS = re.compile(r" '(?:(?<=heading ')|(?<=region ')|(?<=dialog ')|(?<=group '))([^'\n]*)")
 _VALUE = re.compile(r" value='(.*?)'(?=$|[:,]| [(·|])", re.M)
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July", "August", "September"),
+    *("October", "November", "December"),
+)
 SHEAF_STATES = 12
 SHEAF_BYTES = 60_000
 LABEL_CHARACTERS = 500
@@ -110,7 +114,7 @@ def describe(view: View) -> tuple[bytes, str]:
     facts = _FACTS.pack(
         hashlib.sha256(page.encode()).digest()[:8],
         zlib.crc32(step.page.partition("/")[0].encode()),
-        *(is_page, bool(step.error), bool(step.images), _reveals(view)),
+        *(is_page, step.kind == "message", bool(step.images), _reveals(view)),
         *(len(fields.get(field, ())) for field in Field),
         signature,
     )
@@ -200,12 +204,17 @@ def _reveals(view: View) -> bool:
 def _text_fields(view: View) -> dict[Field, Set[str]]:
     step = view.step
     return {
-        Field.TITLE: terms(" ".join([step.title, *step.paths])),
+        Field.TITLE: terms(" ".join([step.title, *step.paths, _date_in_words(step.time)])),
         Field.HEADING: terms(step.error),
         Field.FORM: terms("\n".join([text for part, text in view.blocks if part != Part.OUTPUT])),
         Field.DATA: terms("\n".join([text for part, text in view.blocks if part == Part.OUTPUT])),
         Field.THOUGHT: terms(view.thought),
     }
+
+
+def _date_in_words(time: str) -> str:
+    """For a question that says "in May 2023"."""
+    return f"{time[:4]} {_MONTHS[int(time[5:7]) - 1]} {int(time[8:10])}" if time else ""
 
 
 _look = memo(1024)(look)

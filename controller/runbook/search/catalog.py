@@ -20,7 +20,8 @@ from runbook.trajectory import Trajectory
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
 
-CACHED_POSTINGS = 4096
+CACHED_POSTINGS = 20_000
+_NONE: Ints = np.empty(0, np.int64)
 
 _decode_view = msgspec.msgpack.Decoder(View).decode
 _split_views = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
@@ -44,8 +45,9 @@ class Catalog:
         if older:
             for name in ("numbers", "runs", "positions", "facts"):
                 setattr(self, name, np.concatenate([getattr(older, name), getattr(self, name)]))
-        query = "SELECT number, id, generation, goal_length FROM runs ORDER BY number"
-        run_numbers, ids, generations, goal_lengths = _columns(self.rows(query), 4)
+        query = "SELECT number, id, generation, goal_length, ended FROM runs ORDER BY number"
+        run_numbers, ids, generations, goal_lengths, times = _columns(self.rows(query), 5)
+        self.run_times = np.array(times, np.float64)
         self.run_numbers: Ints = np.array(run_numbers, np.int64)
         self.run_ids: Sequence[str] = ids
         self.run_generations: Sequence[int] = generations
@@ -87,12 +89,12 @@ class Catalog:
         if len(self._postings) > CACHED_POSTINGS:
             self._postings = {}
         known = self._postings
-        query = f"SELECT group_concat(rowid, ' ') FROM {table} WHERE {table} MATCH ?"
-        with self.database.read() as connection:
-            for term in terms:
-                if (table, term) not in known:
-                    (joined,) = connection.execute(query, (f'"{term}"',)).fetchone()
-                    known[table, term] = np.fromstring(joined or "", np.int64, sep=" ")
+        if missing := [term for term in dict.fromkeys(terms) if (table, term) not in known]:
+            rows = f"SELECT group_concat(rowid, ' ') FROM {table} WHERE {table} MATCH value"
+            quoted = msgspec.json.encode([f'"{term}"' for term in missing]).decode()
+            found = self.rows(f"SELECT ({rows}) FROM json_each(?)", quoted)
+            for term, (joined,) in zip(missing, found, strict=True):
+                known[table, term] = np.fromstring(joined, np.int64, sep=" ") if joined else _NONE
         return [known[table, term] for term in terms]
 
     def view(self, number: int) -> View:

@@ -1,7 +1,6 @@
 """The trajectories that one query may see. Every statistic that ranking uses is theirs alone."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -13,10 +12,11 @@ from runbook.errors import RunbookError
 from runbook.search.analysis import Field
 from runbook.search.catalog import Catalog, Floats, Ints
 from runbook.search.looks import resemblance
-from runbook.search.terms import terms
 from runbook.search.views import Step, View
 from runbook.store.images import Images
 from runbook.trajectory import Trajectory, in_utc, well_formed
+
+_FIELDS = [field.value for field in Field]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,6 @@ class Haystack:
         self._state_lookup = _Lookup(self.numbers)
         self.pages: Ints = catalog.pages[rows]
         self.is_page = catalog.facts["is_page"][rows]
-        self.failed = catalog.facts["failed"][rows]
         self.has_image = catalog.facts["has_image"][rows]
         self.reveals = catalog.facts["reveals"][rows]
 
@@ -82,26 +81,32 @@ class Haystack:
     def goal_lengths(self) -> Floats:
         return self.catalog.goal_lengths[self._run_places]
 
-    def site_name(self, site: int) -> set[str]:
-        """The terms of its host, and those that most of its titles share."""
-        states = np.flatnonzero(self.sites == site)
-        steps = self.steps(states[:: len(states) // 24 + 1].tolist())
-        titles = {step.title for step in steps}
-        counts = Counter(term for title in titles for term in terms(title))
-        shared = {term for term, count in counts.items() if count > max(0.7 * len(titles), 2)}
-        labels = steps[0].page.partition("/")[0].partition(":")[0].removeprefix("www.").split(".")
-        return shared | terms(labels[0])
+    @property
+    def run_times(self) -> NDArray[np.float64]:
+        """When each run ended, in seconds, or NaN."""
+        return self.catalog.run_times[self._run_places]
+
+    @cached_property
+    def is_chat(self) -> NDArray[np.bool_]:
+        """For each run, whether it has only messages."""
+        others = ~self.catalog.facts["is_message"][self._rows]
+        chats: NDArray[np.bool_] = np.bincount(self.runs, others, len(self.ids)) == 0
+        return chats
 
     def signatures(self, states: Ints) -> np.ndarray:
         return np.ascontiguousarray(self.catalog.facts["signature"][self._rows[states]])
 
-    def states_with(self, term: str) -> list[Ints]:
-        """For each field, the states that hold the term there."""
-        postings = self.catalog.postings("state_terms", [field + term for field in Field])
-        return [self._state_lookup.known(numbers) for numbers in postings]
+    def states_with(self, terms: Iterable[str]) -> dict[str, list[Ints]]:
+        """For each term that the haystack holds, and each field, the states that hold it there."""
+        terms = list(terms)
+        keys = [field + term for term in terms for field in _FIELDS]
+        postings = iter(self.catalog.postings("state_terms", keys))
+        known = self._state_lookup.known
+        found = {term: [known(next(postings)) for _ in _FIELDS] for term in terms}
+        return {term: by_field for term, by_field in found.items() if any(map(len, by_field))}
 
-    def goals_with(self, term: str) -> Ints:
-        return self._run_lookup.known(self.catalog.postings("goal_terms", [term])[0])
+    def goals_with(self, terms: Sequence[str]) -> list[Ints]:
+        return list(map(self._run_lookup.known, self.catalog.postings("goal_terms", terms)))
 
     def resemblance(self, look: bytes) -> Floats:
         """How much each state's screenshot is like this one; 0 for a state with none."""
@@ -150,6 +155,8 @@ class _Lookup:
         return self._table.take(numbers - self._before, mode="clip")
 
     def known(self, numbers: Ints) -> Ints:
+        if not len(numbers):
+            return numbers
         places = self.all(numbers)
         return places[places >= 0]
 

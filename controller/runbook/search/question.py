@@ -1,10 +1,12 @@
 """A question's terms, weighed by the sentences that they stand in."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from runbook.search.steps import Steps, parse_steps
 from runbook.search.terms import pair_terms, terms, terms_by_word, terms_in_order
 
 SETTING_WEIGHT = 0.1
@@ -16,6 +18,8 @@ FULL_WEIGHT_TERMS = 14
 LENGTH_POWER = 0.7
 PART_WEIGHT = 0.4
 PAIR_WEIGHT = 0.5
+LONG_TEXT = 600
+REPEAT_POWER = 0.5
 
 _SENTENCE_END = re.compile(r"\n+|(?<=[a-z\d)\]\"'`][.?!])\s+(?=[A-Z])|(?= and I\b)")
 _SETTING = re.compile(r"(?:I|We)(?: am|'m| are|'re)? (?:using|use|work(?:ing)? (?:with|in|on))\b")
@@ -24,6 +28,11 @@ _OPTION = re.compile(r"\(?(?:[A-Z]|\d{1,2})[.):] ")
 _ANSWER_FORMAT = re.compile(
     r"\\boxed|\b(?:your|final|the) answer\b|^(?:please )?(?:answer|reply|respond|express)\b"
     r"|\bseparate.{0,40}\b(?:comma|semicolon)",
+    re.IGNORECASE,
+)
+_PAST = re.compile(
+    r"\b(?:did|was|were|had|has|have|when|ago|earlier|before|previous(?:ly)?|first"
+    r"|used to|\d{4})\b",
     re.IGNORECASE,
 )
 _QUOTED = re.compile(
@@ -76,13 +85,17 @@ class Question:
     joined: dict[str, float] = field(default_factory=dict)
     """The terms that the index holds for neighbouring words, with their weights."""
     is_procedural: bool = False
+    is_about_now: bool = False
+    steps: Steps = field(default_factory=Steps)
 
     def weigh(self, term: str, weight: float) -> None:
         self.weights[term] = max(self.weights.get(term, 0), weight)
 
 
 def parse(text: str) -> Question:
-    question = Question()
+    question = Question(
+        is_about_now=not _PAST.search(text.partition("?")[0]), steps=parse_steps(text)
+    )
     sentences = [found for sentence in _SENTENCE_END.split(text) if (found := sentence.strip())]
     asked = [s for s in sentences if s.endswith("?") or not _ANSWER_FORMAT.search(s)]
     if len(asked) > 1 and _SETTING.match(asked[0]) and "?" not in asked[0]:
@@ -96,6 +109,10 @@ def parse(text: str) -> Question:
         # A word may be a pair on the page: `homepage`, `Home page`.
         question.joined |= dict.fromkeys(_LONG_WORD.findall(sentence.lower()), PAIR_WEIGHT)
         question.pairs.update(pairwise(terms_in_order(sentence)))
+    # In a long text, such as a bug report, what is said again matters more.
+    for term, count in Counter(terms_in_order(text)).items() if len(text) > LONG_TEXT else ():
+        if term in question.weights:
+            question.weights[term] *= count**REPEAT_POWER
     for term in sorted(question.setting):
         question.weigh(term, SETTING_WEIGHT)
     return question

@@ -5,6 +5,7 @@ built alike. So the twentieth visit to a page gives way to the other side of a c
 a visit with an open menu or a banner that the question asks about is still picked.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ VARIANT = 0.1
 NEW_LINES = 1.0
 SAME_PAGE = 0.5
 ALIKE_DISCOUNT = 0.1
+REPEATED = 0.8
+SAME_RUN = 0.1
 
 
 class Pick(NamedTuple):
@@ -39,6 +42,8 @@ def pick(
     states = _candidates(haystack, scores.states, max(CANDIDATES, 2 * count))
     if not len(states):
         return []
+    if not haystack.is_page[states].any():
+        return _pick_from_logs(haystack, scores, states, count, least_gain)
     offered = _by_term(len(haystack), scores, states)
     lines = np.unpackbits(haystack.signatures(states).view(np.uint8), axis=1).astype(np.float32)
     # Lines that every page has, and lines of one record, say little about what kind a page is.
@@ -73,6 +78,23 @@ def pick(
     return picks
 
 
+def _pick_from_logs(
+    haystack: Haystack, scores: Scores, states: Ints, count: int, least_gain: float
+) -> list[Pick]:
+    """By score, less for each time that the very same text, or the same run, came before."""
+    texts, runs = Counter[int](), Counter[int]()
+    gains = scores.states[states].tolist()
+    for place, (text, run) in enumerate(
+        zip(haystack.pages[states].tolist(), haystack.runs[states].tolist(), strict=True)
+    ):
+        gains[place] *= REPEATED ** min(texts[text], 3) * (1 + runs[run]) ** -SAME_RUN
+        texts[text] += 1
+        runs[run] += len(haystack.ids) > 1
+    best = max(gains)
+    places = best_first(np.array(gains, np.float32) - least_gain * best, count)
+    return [Pick(int(states[place]), gains[place] / best) for place in places]
+
+
 def best_first(scores: Floats, count: int) -> Ints:
     """The places of the highest scores above 0. Of equal ones, the earlier comes first."""
     places = np.flatnonzero(scores > 0)
@@ -89,6 +111,7 @@ def _candidates(haystack: Haystack, scores: Floats, count: int) -> Ints:
     signatures = haystack.signatures(states)
     mixer = np.arange(1, 2 * signatures.shape[1], 2, dtype=np.uint64)
     forms = (signatures * mixer).sum(axis=1) + haystack.pages[states].astype(np.uint64)
+    forms = np.where(haystack.is_page[states], forms, ~states.astype(np.uint64))
     return states[np.sort(np.unique(forms, return_index=True)[1])[:count]]
 
 

@@ -10,9 +10,11 @@ import Stemmer
 from runbook.store.database import Database, run_script, version
 
 # Raise this with any change to the tables, the views or the terms.
-INDEX_VERSION = 3
+INDEX_VERSION = 4
 # Terms are worked out again to delete them, so the stemmer and Unicode must be the same too.
 INDEX_NAME = f"index-{INDEX_VERSION}-{Stemmer.version()}-{unicodedata.unidata_version}.db"
+
+REMEDY = "; `runbook reindex` rebuilds it"
 
 # FTS5 holds the postings alone: terms come ready-made, and ranking needs the statistics of the
 # haystack, not of the table.
