@@ -9,6 +9,8 @@ COMMANDS = {
     "lme-v2-official": "lme_v2_official",
     "ama-bench": "ama_bench",
     "amemgym": "amemgym",
+    "aml-check": "aml_check",
+    "cambench": "cambench",
     "report": "report",
     "compare": "compare",
 }

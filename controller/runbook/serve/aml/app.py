@@ -26,7 +26,7 @@ from runbook.settings import Mode
 
 T = TypeVar("T")
 
-# The work holds the interpreter's lock, so more threads only slow each other. A model's wait.
+# The work holds the interpreter's lock, so more threads help only where they wait for a model.
 ADD_THREADS = 2
 SEARCH_THREADS = {"fast": 2, "quick": 16, "agent": 4}
 LONGEST_SWEEP_PAUSE = 600
@@ -82,7 +82,10 @@ def build(
 
 def _routes(users: Users, mode: Mode, has_key: bool) -> APIRouter:
     # These only describe the schemes. The gate checks the key, before a body is read.
-    schemes = [HTTPBearer(auto_error=False), APIKeyHeader(name="X-Api-Key", auto_error=False)]
+    schemes: list[Any] = [
+        HTTPBearer(auto_error=False),
+        APIKeyHeader(name="X-Api-Key", auto_error=False),
+    ]
     router = APIRouter(
         dependencies=[Security(scheme) for scheme in schemes if has_key],
         responses={
@@ -153,7 +156,8 @@ def _invalid(error: Any) -> tuple[int, str]:
     if error["type"].startswith("union_tag"):
         # pydantic's own words would quote the request.
         return 422, "A part's `type` must be `text` or `image_url`."
-    return 422, complaint(error)
+    fields = [part for part in error["loc"] if part not in contract.CONTENT_TAGS]
+    return 422, complaint(error | {"loc": fields})
 
 
 async def _sweep(users: Users, seconds: float) -> None:

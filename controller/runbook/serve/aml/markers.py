@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from runbook.formats.content import time_of
 from runbook.formats.messages import looks_failed
-from runbook.formats.tool_calls import tool_state
+from runbook.formats.tool_calls import Asked, tool_state
 from runbook.serve.aml import media
 from runbook.serve.aml.contract import Message
 from runbook.trajectory import State, well_formed
@@ -46,7 +46,7 @@ def _state(role: str, block: str) -> State:
     marker = _MARKER.match(block)
     rest = block[marker.end() :] if marker else block
     if marker and marker["tool"]:
-        return tool_state(marker["tool"].strip() or "tool", rest.strip())
+        return _call(marker["tool"].strip() or "tool", rest.strip())
     if role == "tool" or (marker and block.startswith("[tool_result")):
         is_flagged = marker and _FAILED_REMARK.search(marker["remark"] or "")
         return tool_state(
@@ -55,3 +55,10 @@ def _state(role: str, block: str) -> State:
     if marker and role == "assistant":
         return State(kind="message", role="thinking", observation=rest.strip())
     return State(kind="message", role=role, observation=block.strip())
+
+
+def _call(tool: str, arguments: str) -> State:
+    try:
+        return tool_state(tool, arguments)
+    except RecursionError:
+        return tool_state(tool, Asked(arguments))
