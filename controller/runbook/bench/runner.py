@@ -24,6 +24,7 @@ from runbook.masking import mask
 T = TypeVar("T")
 
 LONGEST_WAIT = 60
+_LONGEST_ERROR = 1000
 # This many in a row mean that a server is down or a key is wrong.
 MOST_ERRORS_IN_A_ROW = 25
 
@@ -164,7 +165,7 @@ class Run:
             told = str(error) if isinstance(error, RunbookError) else repr(error)
             for case in cases:
                 if case.id not in self._recorded:
-                    self.record(case.result(error=mask(told)))
+                    self.record(case.result(error=mask(told)[:_LONGEST_ERROR]))
             with self._lock:
                 self._errors_in_a_row += 1
 

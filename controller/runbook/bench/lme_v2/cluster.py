@@ -41,7 +41,9 @@ class Cluster:
         except (OSError, ValueError, RuntimeError) as error:
             cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise RunbookError(f"Cannot join the Ray cluster at {address} ({cause}).") from error
-        self._recipe, self._parts = recipe, self._send_store()
+        # Copies, since a kit that has rendered holds compiled templates, which cannot be sent.
+        self._recipe = replace(recipe, kit=replace(recipe.kit), prompts=replace(recipe.prompts))
+        self._parts = self._send_store()
         self._task = ray.remote(_recall).options(scheduling_strategy="SPREAD")
 
     def recall(self, ask: Ask, meter: Meter) -> Recalled:

@@ -50,10 +50,10 @@ def write(run: RunFolder, data: Data, questions: Sequence[Question], reader: Rea
         write_whole(folder / ".made-from-results", b"")
         asked = [question for question in questions if question.domain == domain]
         write_inputs(folder, data, asked)
+        # With no `method`, the scripts can take several of our modes as one method's points.
         arguments = {
             "domain": domain,
             "tier": data.tier,
-            "method": plan.label,
             "model": reader.endpoint.model,
             "evaluator_model": plan.settings.get("judge", {}).get("model"),
             "settings": plan.settings,

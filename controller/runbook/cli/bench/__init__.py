@@ -9,6 +9,7 @@ COMMANDS = {
     "lme-v2-official": "lme_v2_official",
     "ama-bench": "ama_bench",
     "amemgym": "amemgym",
+    "memory-reward": "memory_reward",
     "aml-check": "aml_check",
     "cambench": "cambench",
     "report": "report",
