@@ -18,6 +18,7 @@ from pathlib import Path
 
 import msgspec
 
+from benchmarks.measuring import COMMAND
 from runbook.bench.folder import RunFolder
 from runbook.bench.report.statistics import percentile
 from runbook.bench.report.summary import Summary
@@ -46,7 +47,7 @@ def lay_out(root: Path, trajectories: Path, questions: Path) -> None:
 def measure(*arguments: object) -> tuple[float, float]:
     """The command's seconds, and the peak megabytes of its largest process."""
     started = time.perf_counter()
-    command = [sys.executable, "-m", "runbook", "bench", "lme-v2", *map(str, arguments)]
+    command = [*COMMAND, "bench", "lme-v2", *map(str, arguments)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:

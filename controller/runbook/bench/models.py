@@ -34,6 +34,15 @@ class Meter:
         return self.reply(conversation)
 
 
+def _setting(role: str, name: str) -> Any:
+    variable = os.environ.get(f"RUNBOOK_{role}_{name}".upper())
+    return variable or getattr(Settings.load(), f"{role}_{name}", None)
+
+
+def is_named(role: str, model: str | None, base_url: str | None) -> bool:
+    return bool(model or base_url or _setting(role, "model") or _setting(role, "base_url"))
+
+
 def role_endpoint(
     role: str, model: str | None, base_url: str | None, default: str = "", **sampling: Any
 ) -> Endpoint:
@@ -41,20 +50,14 @@ def role_endpoint(
 
     The user must name a model or an address: a key in the environment alone sends nothing.
     """
-    configured = Settings.load()
-
-    def setting(name: str) -> Any:
-        variable = os.environ.get(f"RUNBOOK_{role}_{name}".upper())
-        return variable or getattr(configured, f"{role}_{name}", None)
-
-    model, base_url = model or setting("model"), base_url or setting("base_url")
+    model, base_url = model or _setting(role, "model"), base_url or _setting(role, "base_url")
     if not model and not (base_url and default):
         paper = f" (the benchmark's own is {default})" if default else ""
         raise UsageError(
             f"This run needs its {role}: name it with --{role}-model and --{role}-base-url{paper}."
         )
     endpoint = Endpoint(
-        model=model or default, base_url=base_url, api_key=setting("api_key"), **sampling
+        model=model or default, base_url=base_url, api_key=_setting(role, "api_key"), **sampling
     )
     endpoint.client()  # refuses a malformed address or a missing key before any work is paid for
     return endpoint

@@ -1,7 +1,9 @@
 """Our memory as benchmarks use it: nothing masked, nothing learned, and no fallback."""
 
+import hashlib
 import threading
 from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +50,16 @@ class Recalled(Struct):
         return {"evidence": self.items, "seconds": self.seconds, "trace": self.trace}
 
 
+@cache
+def _code_hash(mode: Mode) -> str:
+    """So that evidence from before a change to the ranking is never taken for the new ranking's."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for folder in ("search", "evidence", *(["agents"] if mode != "fast" else [])):
+        for file in sorted((package / folder).rglob("*.py")):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
 def count_turns(trace: Trace, meter: Meter) -> None:
     for turn in trace.turns:
         meter.add(Usage(turn.input_tokens, turn.output_tokens, turn.cached_tokens))
@@ -76,7 +88,7 @@ class BenchMemory(Memory):
 
     def describe(self, mode: Mode) -> Json:
         """The settings that can change this mode's evidence."""
-        described: Json = {"mode": mode, **_FIXED}
+        described: Json = {"mode": mode, "code": _code_hash(mode), **_FIXED}
         if mode != "fast":
             names = _LIMITS | _AGENT if mode == "agent" else _LIMITS
             described |= self.settings.model_dump(include=names) | settings_of(self.crew.endpoint)

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import tokenizers
 from PIL import Image
@@ -12,8 +14,9 @@ def words(tmp_path):
     """A token for each word, saved with a truncation that must not apply."""
     made = tokenizers.Tokenizer(tokenizers.models.WordLevel({"?": 0, "word": 1}, unk_token="?"))
     made.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
-    made.truncation = tokenizers.Truncation(max_length=3)
-    made.save(str(tmp_path / "tokenizer.json"))
+    cap = {"direction": "Right", "max_length": 3, "strategy": "LongestFirst", "stride": 0}
+    saved = json.loads(made.to_str()) | {"truncation": cap}
+    (tmp_path / "tokenizer.json").write_text(json.dumps(saved))
     return Tokenizer(str(tmp_path), "reader")
 
 

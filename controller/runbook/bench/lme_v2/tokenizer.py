@@ -46,7 +46,7 @@ class Tokenizer:
             if not file.exists():
                 file = Path(hub.hf_hub_download(name, "tokenizer.json"))
             file = file / "tokenizer.json" if file.is_dir() else file
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(file)).compile()
+            self._tokenizer = _uncapped(tokenizers.Tokenizer.from_file(str(file)))
         except Exception as error:  # both libraries raise plain exceptions
             raise UsageError(
                 f"Cannot load the tokenizer {name} ({type(error).__name__}): give "
@@ -95,7 +95,17 @@ class Tokenizer:
         return kept, self.count_items(items[:kept]), whole
 
     def _encode(self, text: str) -> Any:
-        return self._tokenizer.encode(text, add_special_tokens=False, padding=None, truncation=None)
+        return self._tokenizer.encode(text, add_special_tokens=False)
+
+
+def _uncapped(tokenizer: Any) -> Any:
+    """In both of the library's interfaces: the official harness's `transformers` needs 0.x."""
+    if hasattr(tokenizer, "compile"):
+        tokenizer.truncation = tokenizer.padding = None
+        return tokenizer.compile()
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer
 
 
 def is_model(name: str, paper: str) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from runbook.bench.records import Point
 from runbook.bench.report.statistics import LAFS_SECONDS, best_within, estimate
-from runbook.bench.report.summary import Summary, families, tables
+from runbook.bench.report.summary import Summary, families, footnotes, tables
 from runbook.files import write_whole
 
 # So that a browser can open a run of whole raw pages. The run folder has everything.
@@ -33,6 +33,7 @@ class Frontier:
         self._last = math.ceil(max(powers, default=0) + 0.1)
         self.ticks = [10.0**power for power in range(self._first, self._last + 1)]
         self.window = LAFS_SECONDS
+        self._labels: list[tuple[float, float, float]] = []
 
     def x(self, seconds: float) -> float:
         share = (math.log10(max(seconds, 1e-3)) - self._first) / (self._last - self._first)
@@ -40,6 +41,15 @@ class Frontier:
 
     def y(self, percent: float) -> float:
         return round(self.bottom - percent / 100 * (self.bottom - self.top), 1)
+
+    def label(self, point: Point) -> dict[str, float]:
+        """A place beside the point that no earlier label has."""
+        left, y = self.x(point.seconds) + 8, self.y(point.accuracy) - 6
+        right = left + 7 * len(point.name)
+        while any(a < right and left < b and abs(y - line) < 14 for a, b, line in self._labels):
+            y += 19 if point.accuracy > 20 else -14
+        self._labels.append((left, right, y))
+        return {"x": left, "y": y}
 
     def steps(self, points: Sequence[Point]) -> str:
         """An SVG path of the best accuracy within each budget."""
@@ -85,6 +95,7 @@ def write_page(runs: Sequence[Summary], file: Path) -> None:
     page = environment.get_template("report.html").render(
         families=families(runs),
         tables=tables,
+        footnotes=footnotes,
         frontier=Frontier,
         pictures=_Pictures(),
         room=SHOWN_CHARACTERS,

@@ -53,10 +53,6 @@ class Summary:
             return None
         return Point(self.marked_name, 100 * fmean(self.scores.values()), fmean(self.seconds))
 
-    @property
-    def footnote(self) -> str:
-        return f"* {self.name} is {NOT_COMPARABLE}: {'; '.join(self.caveats)}."
-
 
 def summarise(folders: Sequence[RunFolder]) -> list[Summary]:
     """Each with a name of its own."""
@@ -67,6 +63,15 @@ def summarise(folders: Sequence[RunFolder]) -> list[Summary]:
         if labels[run.name] > 1:
             run.name += f" ({name if names.count(name) == 1 else run.folder.path})"
     return runs
+
+
+def footnotes(runs: Sequence[Summary]) -> Iterator[str]:
+    names: dict[str, list[str]] = defaultdict(list)
+    for run in runs:
+        if run.caveats:
+            names["; ".join(run.caveats)].append(run.name)
+    for why, each in names.items():
+        yield f"* {', '.join(each)} {'are' if each[1:] else 'is'} {NOT_COMPARABLE}: {why}."
 
 
 def families(runs: Sequence[Summary]) -> list[list[Summary]]:

@@ -99,7 +99,7 @@ def command(
     from runbook.bench.lme_v2.methods.pools import EMBEDDER, Embedder
     from runbook.bench.lme_v2.methods.recipe import POOLS, Recipe
     from runbook.bench.lme_v2.tokenizer import Tokenizer
-    from runbook.bench.models import role_endpoint
+    from runbook.bench.models import is_named, role_endpoint
     from runbook.bench.runner import Controls
 
     texts = prompting.load(prompts, official_checkout)
@@ -121,7 +121,8 @@ def command(
         embedder = Embedder(endpoint, tokenizer, embedding_max_tokens)
     source = Data(data, tier)
     questions = source.select(domain, ids or [], limit, labelled=evidence_only)
-    if reader and (judge_model or judge_base_url or any(q.rule.judged_as for q in questions)):
+    is_judged = any(question.rule.judged_as for question in questions)
+    if reader and (is_judged or is_named("judge", judge_model, judge_base_url)):
         sampling = reading.JUDGE_SAMPLING | {"api": "chat"}
         endpoint = role_endpoint("judge", judge_model, judge_base_url, reading.JUDGE, **sampling)
         judge = reading.Judge(endpoint, texts)

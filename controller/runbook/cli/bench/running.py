@@ -60,9 +60,10 @@ def print_titled(table: "Table") -> None:
 
 
 def print_footnotes(runs: Sequence["Summary"]) -> None:
-    for run in runs:
-        if run.caveats:
-            say(run.footnote, "yellow")
+    from runbook.bench.report.summary import footnotes
+
+    for footnote in footnotes(runs):
+        say(footnote, "yellow")
 
 
 @contextmanager
