@@ -192,7 +192,7 @@ def own_service(
 ) -> Iterator[tuple[str, "subprocess.Popen[str]"]]:
     """`runbook serve` on a free port of loopback: its address and its process."""
     command = [sys.executable, "-m", "runbook", "serve", "--store", str(store), "--port", "0"]
-    environment = os.environ | {"RUNBOOK_SERVE_KEY": key}
+    environment = os.environ | popen.pop("env", {}) | {"RUNBOOK_SERVE_KEY": key}
     with subprocess.Popen(
         [*command, *options], stdout=subprocess.PIPE, text=True, env=environment, **popen
     ) as process:
