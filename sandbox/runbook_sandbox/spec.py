@@ -23,7 +23,7 @@ class SandboxFileError(SandboxError, OSError):
 class Limits:
     memory: int = 2048 * MIB  # bytes, for all processes together
     processes: int = 512  # threads count too
-    scratch: int = 256 * MIB  # bytes in /tmp
+    scratch: int = 256 * MIB  # bytes in /tmp, and in each of `Spec.writable`
     seconds: float = 30.0  # for each command
     output: int = MIB  # bytes, for each command
 
@@ -42,6 +42,12 @@ class Spec:
     mounts: Sequence[tuple[Path | str, Path | str]] = ()  # read-only: (host path, guest path)
     base_image: str | None = None
     progress: Callable[[str], None] | None = None
+    image: str | None = None  # Docker only: an image of the caller's, which the engine has
+    writable: Sequence[str] = ()  # empty scratch folders besides /tmp; they hide what is there
+
+    @property
+    def scratch_folders(self) -> list[str]:
+        return ["/tmp", *self.writable]
 
 
 @dataclass(frozen=True)

@@ -66,12 +66,15 @@ def _bind(host: str, guest: str) -> list[str]:
 
 
 def launch(spec: Spec, folder: Folder) -> Launch:
+    if spec.image:
+        raise SandboxError(f"Only Docker can run the image {spec.image}; install and start it.")
     user, identity, change_user = _identity()
     command = ROOT_WRAPPER.split() if change_user else []
     command += [program(), "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL", *identity]
     command += [f"--unshare-{name}" for name in ("pid", "net", "ipc", "uts", "cgroup-try")]
     command += ["--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev", "--dir", "/etc"]
-    for path, size in (("/tmp", spec.limits.scratch), ("/dev/shm", SHARED_MEMORY)):
+    sizes = dict.fromkeys(spec.scratch_folders, spec.limits.scratch) | {"/dev/shm": SHARED_MEMORY}
+    for path, size in sizes.items():
         command += ["--perms", "1777", "--size", str(size), "--tmpfs", path]
     system = [(path, path) for path in SYSTEM if Path(path).exists()]
     for host, guest in system + read_only_mounts(spec, folder):

@@ -12,11 +12,23 @@ from .launch import NOBODY, SHARED_MEMORY, Launch, guest_command, read_only_moun
 
 # Room for the guest itself, and for it to stop a command before the kernel picks a victim.
 HEADROOM = 256 * MIB
+# In a project's image the first Python on PATH is the project's, which may be too old.
+ANY_PYTHON = """
+IFS=:
+for folder in $PATH; do
+    "$folder/python3" -IS -c 'import sys; sys.exit(sys.version_info < (3, 9))' 2>/dev/null &&
+        exec "$folder/python3" "$@"
+done
+echo "the image has no python3 of version 3.9 or later on its PATH" >&2
+exit 1
+"""
 
 
 def launch(spec: Spec, folder: Folder) -> Launch:
     limits = spec.limits
-    memory = limits.memory + limits.scratch + HEADROOM  # the kernel counts /tmp as memory
+    scratch = limits.scratch * len(spec.scratch_folders)  # which the kernel counts as memory
+    memory = limits.memory + scratch + HEADROOM
+    tmpfs = f"rw,exec,nosuid,nodev,mode=1777,size={limits.scratch}"
     host_config = {
         "AutoRemove": True,
         "NetworkMode": "none",
@@ -29,7 +41,8 @@ def launch(spec: Spec, folder: Folder) -> Launch:
         "MemorySwap": memory,
         "PidsLimit": limits.processes,
         "ShmSize": SHARED_MEMORY,
-        "Tmpfs": {"/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={limits.scratch}"},
+        "Tmpfs": {"/tmp": tmpfs}
+        | dict.fromkeys(spec.writable, f"{tmpfs},uid={NOBODY},gid={NOBODY}"),
         "LogConfig": {"Type": "none"},
         "Mounts": [
             {"Type": "bind", "Source": host, "Target": guest, "ReadOnly": True}
@@ -38,7 +51,7 @@ def launch(spec: Spec, folder: Folder) -> Launch:
     }
     container = {
         "name": folder.path.name,
-        "entrypoint": guest_command(limits),
+        "entrypoint": (["/bin/sh", "-c", ANY_PYTHON] if spec.image else []) + guest_command(limits),
         "user": f"{NOBODY}:{NOBODY}",
         "hostname": "sandbox",
         "working_dir": "/workspace",
@@ -47,7 +60,12 @@ def launch(spec: Spec, folder: Folder) -> Launch:
         "use_config_proxy": False,
         "host_config": host_config,
     }
-    order = {"container": container, "base": chosen_base(spec.base_image), "parent": os.getpid()}
+    order = {
+        "container": container,
+        "image": spec.image,
+        "base": chosen_base(spec.base_image),
+        "parent": os.getpid(),
+    }
     return Launch(
         [sys.executable, "-P", "-m", f"{__package__}.keeper", json.dumps(order)],
         {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},

@@ -67,7 +67,7 @@ class Keeper:
 
     def _start_and_copy_output(self) -> None:
         api = image.connect()
-        tag = image.ensure(
+        tag = self._order["image"] or image.ensure(
             api, self._order["base"], lambda line: write(encode({"kind": "progress", "text": line}))
         )
         with self._changing:
