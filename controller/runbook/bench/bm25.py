@@ -35,8 +35,9 @@ class Bm25:
         """A state that does not fit is passed over for a later one that does."""
         states = [state for states in self._states.values() for state in states]
         if states and self._index is None:
-            self._index = self._bm25s.BM25()
-            self._index.index([words for _, words in states], show_progress=False)
+            index = self._bm25s.BM25()
+            index.index([words for _, words in states], show_progress=False)
+            self._index = index
         started = time.perf_counter()
         if not states or not (words := self._words(text)):
             return Recalled()
@@ -58,7 +59,7 @@ def _text(state: State) -> str:
 
 
 def _written(id: str, number: int, state: State) -> str:
-    facts = [f"### {id}:{number}", state.role, state.time and f"{state.time:%Y-%m-%d %H:%M}"]
+    facts = [f"### {id}:{number}", state.role, f"{state.time:%Y-%m-%d %H:%M}" if state.time else ""]
     text = _text(state)
     cut = text[:STATE_CHARACTERS] + "…" * (len(text) > STATE_CHARACTERS)
     return f"{' · '.join(filter(None, facts))}\n{cut}"

@@ -1,7 +1,8 @@
 """A memory that lasts for one episode or one user: ours in any mode, or BM25."""
 
+import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,6 +57,12 @@ class Method:
             closing(BenchMemory(Path(folder) / "store", "bench", **self.settings)) as memory,
         ):
             yield Scratch(self, memory)
+
+    def open_for(self, owner: object) -> "Scratch":
+        """Lasts as long as `owner`, since the official harnesses close nothing."""
+        stack = ExitStack()
+        weakref.finalize(owner, stack.close)
+        return stack.enter_context(self.open())
 
 
 class Scratch:

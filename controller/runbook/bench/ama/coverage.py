@@ -1,4 +1,4 @@
-"""With no model: does the evidence show the steps that an answer cites and its question does not?"""
+"""With no model: are the steps shown that an answer cites and its question does not?"""
 
 import re
 from functools import partial

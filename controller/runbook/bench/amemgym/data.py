@@ -12,6 +12,9 @@ from runbook.bench.records import Case
 
 REPOSITORY = "AGI-Eval/AMemGym"
 USERS = 20
+ROUNDS = {"v1.base": (1, 2), "v1.extra": (2, 5)}
+"""The exchanges of a conversation, in the first period and afterwards."""
+EXTRA_PERIODS = 21
 
 
 class Message(Struct):
@@ -102,13 +105,15 @@ class User(Struct):
 
 
 class Data:
-    def __init__(self, path: Path | None, config: str, limit: int | None) -> None:
-        file = f"{config}/data.json"
+    def __init__(self, path: Path | None, config: str | None, limit: int | None) -> None:
+        file = f"{config or 'v1.base'}/data.json"
         path = path or download(REPOSITORY, "main", [file])
         self.path = path / file if path.is_dir() else path
         self.users = read_rows(self.path, User, "a user of AMemGym")[:limit]
         self.hash = sha256(self.path)
+        is_extra = len(self.users[0].periods) == EXTRA_PERIODS
+        self.rounds = ROUNDS[config or ("v1.extra" if is_extra else "v1.base")]
 
     @property
     def caveats(self) -> list[str]:
-        return [f"it has {len(self.users)} of the {USERS} users"] * (len(self.users) != USERS)
+        return [f"it has {len(self.users)} of the {USERS} users"] * (len(self.users) < USERS)

@@ -1,4 +1,4 @@
-"""What an assistant has been told: the messages, and a trajectory for each conversation."""
+"""A conversation as a trajectory, with the time that its opening gives."""
 
 import re
 from contextlib import suppress
@@ -18,12 +18,11 @@ def started(message: Message) -> datetime | None:
     return None
 
 
+def said(message: Message) -> str:
+    return message.content.partition("\n")[2] if started(message) else message.content
+
+
 def trajectory(number: int, messages: list[Message]) -> Trajectory:
     time = started(messages[0])
-    texts = [message.content for message in messages]
-    texts[0] = texts[0].partition("\n")[2] if time else texts[0]
-    states = [
-        State(kind="message", role=message.role, time=time, observation=text)
-        for message, text in zip(messages, texts, strict=True)
-    ]
+    states = [State(kind="message", role=m.role, time=time, observation=said(m)) for m in messages]
     return Trajectory(id=f"chat-{number}", source="amemgym", started=time, states=states)

@@ -3,10 +3,9 @@
 import hashlib
 from pathlib import Path
 
-import msgspec
-
 from runbook.bench.amemgym.data import Message, Period, User
 from runbook.bench.datafile import read_rows
+from runbook.bench.download import sha256
 from runbook.errors import RunbookError
 
 OFFICIAL = "official"
@@ -31,7 +30,8 @@ class Replay:
     def hash(self) -> str:
         if not self.folder:
             return "openings"
-        return hashlib.sha256(msgspec.json.encode(self.transcripts)).hexdigest()[:16]
+        files = sorted(self.folder.glob("*/interactions/period_*.json"))
+        return hashlib.sha256("".join(map(sha256, files)).encode()).hexdigest()[:16]
 
     def _read(self, user: User, number: int, period: Period) -> list[list[Message]]:
         openings = [[session.opening] for session in period.sessions]

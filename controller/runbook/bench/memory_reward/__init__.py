@@ -1,0 +1,1 @@
+"""MemoryRewardBench: a model judges which of two records of a memory is the better."""
