@@ -14,7 +14,8 @@ from runbook.store import Store
 from runbook.trajectory import State, Trajectory
 from tests.support.agents import eventually, model_flags
 from tests.support.aml import parts, picture, said, served
-from tests.support.scripted_agent import submit
+from tests.support.sandboxes import require
+from tests.support.scripted_agent import span, submit
 from tests.support.scripted_model import Fail, ScriptedModel
 
 ODD_IDS = ["", " ", "a", "A", "a ", "a\0", "é", "e\u0301", "\ud800", "\udc00", "\ufffd", "../x:1"]
@@ -64,6 +65,12 @@ def test_top_k_bounds_the_results_and_options_find_more(client, user):
     assert not client.search(user, "Which instrument?")
     found = client.search(user, "Which instrument?", options=["A. violin", "B. drum"])
     assert [result.session_id for result in found] == ["s"]
+
+
+def test_a_huge_session_id_cannot_swell_the_reply(client, user):
+    session = "s" * 12 * 2**20
+    client.add("r", user, session, [said(f"parrot number {n}") for n in range(5)])
+    assert [result.session_id == session for result in client.search(user, "parrot")] == [True] * 2
 
 
 def test_secrets_are_masked(client, user):
@@ -183,14 +190,19 @@ def test_the_command_keeps_to_its_retention_period(tmp_path):
         assert eventually(lambda: not client.search("ann", "parrot"))
 
 
-def test_quick_mode_gives_the_cited_states_and_never_the_note(tmp_path):
+@pytest.mark.parametrize("mode", ["quick", "agent"])
+def test_a_model_gives_the_cited_states_and_never_its_note(tmp_path, monkeypatch, mode):
+    monkeypatch.setenv(
+        "RUNBOOK_SANDBOX", require("bubblewrap", monkeypatch) if mode == "agent" else ""
+    )
     output = "\n".join(f"line {n} " + "filler " * 20 for n in range(200)) + "\nthe parrot escaped"
     log = [said("My parrot is green."), said("[tool_use Bash] cat diary", "assistant")]
-    replies = [Fail(400, "hush"), submit("s:0-1", note="Generated: it flew.")]
+    options = ["--mode", mode]
+    replies = [Fail(400, "hush"), submit("s:0", span("s:1", "202"), note="Generated: it flew.")]
     with (
         ScriptedModel(lambda _: replies[-1]) as model,
         (tmp_path / "log").open("w") as file,
-        own_service(tmp_path / "s", "--mode", "quick", *model_flags(model), stderr=file) as (
+        own_service(tmp_path / "s", *options, *model_flags(model), stderr=file) as (
             url,
             _,
         ),
@@ -206,5 +218,6 @@ def test_quick_mode_gives_the_cited_states_and_never_the_note(tmp_path):
     assert "the parrot escaped" in found[1].text and len(found[1].text) < len(output) / 4
     assert "Generated" not in json.dumps([result.content for result in found])
     assert failed.status_code == 503
+    assert "ModelError 400" in (tmp_path / "log").read_text()
     assert "hush" not in failed.text + (tmp_path / "log").read_text()
     assert not holders(tmp_path / "s", b"Where is the parrot")

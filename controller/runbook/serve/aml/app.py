@@ -19,7 +19,7 @@ from runbook.memory import Memory
 from runbook.serve import complaint
 from runbook.serve.aml import contract, results, retention, sessions
 from runbook.serve.aml.contract import RefusedError
-from runbook.serve.aml.gate import Gate, Limits, Reply, log, log_failure, refusal
+from runbook.serve.aml.gate import Gate, Limits, Reply, log_failure, refusal
 from runbook.serve.aml.names import name_of
 from runbook.serve.aml.users import Users
 from runbook.settings import Mode
@@ -145,8 +145,6 @@ async def _explain(_: Request, error: Any) -> Reply:
     if isinstance(error, UsageError):
         raise RefusedError(422, "The request cannot be used: is its image damaged?")
     log_failure(error)
-    if status := getattr(error, "status", None) or getattr(error, "strerror", None):
-        log.error("The cause: %s", status)
     return refusal(503, _FAILURES[503])
 
 

@@ -24,8 +24,8 @@ _HEADERS = {
     429: {"Retry-After": "1"},
     503: {"Retry-After": "5"},
 }
-
-log = logging.getLogger("runbook.serve")
+# What a model's, the system's and SQLite's errors say of their cause in fixed words.
+_CODES = ("status", "strerror", "sqlite_errorname")
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,9 @@ class Gate:
 def log_failure(error: BaseException) -> None:
     """Where it happened, without the message, which may quote a payload."""
     frames = "".join(traceback.format_tb(error.__traceback__))
-    log.error("%s, at\n%s", type(error).__name__, frames)
+    codes = (getattr(each, name, None) for each in (error, error.__cause__) for name in _CODES)
+    what = " ".join(map(str, filter(None, [type(error).__name__, *codes])))
+    logging.getLogger("runbook.serve").error("%s, at\n%s", what, frames)
 
 
 def _replaying(body: bytearray, receive: Receive) -> Receive:

@@ -1,5 +1,6 @@
 """Search: stored states, word for word, as the contract's results."""
 
+import json
 import tempfile
 from collections.abc import Iterator
 from functools import cache, partial
@@ -18,23 +19,27 @@ _FRAME_BYTES = 1000
 
 
 def search(memory: Memory, request: Search, mode: Mode) -> Found:
-    passages = [each for each in _ranked(memory, request, mode) if each.text.strip() or each.images]
     session_id = cache(partial(names.session_id_of, memory.scope))
-    texts = [_text(passage) for passage in passages]
-    attachments = media.Attachments(
-        media.REPLY_BYTES - sum(2 * len(text.encode()) + _FRAME_BYTES for text in texts)
-    )
+    passages, room = [], media.REPLY_BYTES
+    for passage in _ranked(memory, request, mode):
+        size = len(json.dumps([passage.text, session_id(passage.trajectory_id)])) + _FRAME_BYTES
+        if size > room:
+            break
+        if passage.text.strip() or passage.images:
+            passages.append(passage)
+            room -= size
+    attachments = media.Attachments(room)
     # No field names the track, and only the multimodal one takes parts.
     as_parts = isinstance(request.query, list) or any(passage.images for passage in passages)
     results = [
         Result(
             id=f"{passage.trajectory_id}:{passage.state_index}",
-            content=_parts(text, passage.images, attachments) if as_parts else text,
+            content=_parts(passage, attachments) if as_parts else _text(passage),
             score=round(passage.score, 4),
             session_id=session_id(passage.trajectory_id),
             created_at=passage.time or None,
         )
-        for passage, text in zip(passages, texts, strict=True)
+        for passage in passages
     ]
     return Found(data=results)
 
@@ -93,7 +98,8 @@ def _text(passage: Passage) -> str:
     return f"{lead}: {passage.text}" if lead else passage.text
 
 
-def _parts(text: str, images: list[str], attachments: media.Attachments) -> Content:
+def _parts(passage: Passage, attachments: media.Attachments) -> Content:
+    text, images = _text(passage), passage.images
     attached: list[Part] = [part for path in images if (part := attachments.take(Path(path)))]
     if len(attached) < len(images):
         text += "\n[image left out]"
