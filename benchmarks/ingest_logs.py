@@ -1,58 +1,20 @@
 """Times `ingest` on a folder of real logs, or measures its memory on one huge log.
 
-    python benchmarks/ingest_logs.py speed FOLDER
-    python benchmarks/ingest_logs.py memory FOLDER [--gigabytes 2]
+    python -m benchmarks.ingest_logs speed FOLDER
+    python -m benchmarks.ingest_logs memory FOLDER [--gigabytes 2]
 
 FOLDER holds Claude Code logs. `memory` strings their records together into one temporary log.
 """
 
 import argparse
-import json
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 
-import psutil
-
+from benchmarks.measuring import ingest_command, parse_all, timed
 from runbook.ingest import ingest
 from runbook.store import Scope, Store
-
-COMMAND = [sys.executable, "-m", "runbook", "ingest"]
-
-
-def timed(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def parse_all(logs):
-    for log in logs:
-        with log.open("rb") as lines:
-            for line in lines:
-                with suppress(ValueError):
-                    json.loads(line)
-
-
-def command(path, store):
-    """The command's report, its seconds, and the peak megabytes of all its processes together."""
-    start, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile() as output:
-        arguments = [*COMMAND, str(path), "--store", str(store), "--json"]
-        process = psutil.Popen(arguments, stdout=output, stderr=subprocess.DEVNULL)
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(each.memory_info().rss for each in family))
-            with suppress(psutil.TimeoutExpired):
-                process.wait(0.1)
-        output.seek(0)
-        return json.load(output), time.perf_counter() - start, peak / 1e6
 
 
 def speed_round(folder, logs):
@@ -62,8 +24,8 @@ def speed_round(folder, logs):
             "one json.loads pass": timed(lambda: parse_all(logs)),
             "ingest(), first": timed(lambda: ingest(scope, [folder])),
             "ingest(), second": timed(lambda: ingest(scope, [folder])),
-            "command with index, first": command(folder, Path(scratch, "command"))[1],
-            "command with index, second": command(folder, Path(scratch, "command"))[1],
+            "command with index, first": ingest_command(folder, Path(scratch, "command"))[1],
+            "command with index, second": ingest_command(folder, Path(scratch, "command"))[1],
         }
 
 
@@ -84,7 +46,7 @@ def memory(logs, gigabytes):
                 if file.tell() >= gigabytes * 1e9:
                     break
         for name in ("whole", "one more log appended"):
-            report, seconds, peak = command(huge, store)
+            report, seconds, peak = ingest_command(huge, store)
             assert report["added"] + report["replaced"] == 1, report
             print(f"{huge.stat().st_size / 1e9:.2f} GB, {name}: {seconds:.1f} s, {peak:.0f} MB")
             with huge.open("ab") as file:
