@@ -11,7 +11,7 @@ from runbook.agents.codex import program
 from runbook.errors import RunbookError
 from runbook.kit import Kit
 from runbook.llm import Endpoint, probe
-from runbook.search.schema import INDEX_VERSION
+from runbook.search.schema import INDEX_NAME
 from runbook.settings import Settings
 from runbook.store.database import version
 from runbook.store.migrations import FORMAT_VERSION
@@ -71,7 +71,7 @@ def _store(folder: Path, must_exist: bool) -> Iterator[Finding]:
         yield Finding("store", status, f"there is none at {folder}", fix)
     else:
         yield _record(record)
-        yield _indexes(sorted(folder.glob(f"derived/*/*/index-{INDEX_VERSION}.db")), record)
+        yield _indexes(sorted(folder.glob(f"derived/*/*/{INDEX_NAME}")), record)
 
 
 def _record(record: Path) -> Finding:

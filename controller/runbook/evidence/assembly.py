@@ -34,7 +34,7 @@ def fit(
     keep_all: bool = False,
 ) -> list[Section]:
     """With `keep_all`, every excerpt has its header, for as long as the headers alone fit."""
-    room = characters
+    room = characters = max(characters, 0)
     while True:
         taken = fill(offers, room, inquiry.max_states)
         sections = _sections(inquiry, excerpts, taken, numbered, keep_all)

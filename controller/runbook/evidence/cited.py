@@ -25,7 +25,7 @@ def sections(
             span[0].lead = runs.heading(haystack, haystack.run(span[0].id))
     offers = [offer for excerpt in excerpts for offer in _asked_for(excerpt)]
     whole = [excerpt for excerpt in excerpts if excerpt.asked is None]
-    for offer in packing.offers(whole, inquiry.question, inquiry.scores.matches):
+    for offer in packing.offers(whole, inquiry.relevance):
         if len(offer.text) <= allowances[offer.excerpt]:
             allowances[offer.excerpt] -= len(offer.text)
             offers.append(offer)

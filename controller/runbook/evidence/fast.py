@@ -1,16 +1,20 @@
 """Fast mode: the index's best evidence, with no model."""
 
+from math import isnan
+
 from runbook.evidence import assembly, packing, runs
 from runbook.evidence.assembly import Section
 from runbook.evidence.excerpts import Excerpt
 from runbook.evidence.inquiry import Inquiry
 from runbook.evidence.story import story
 from runbook.evidence.timeline import timeline
-from runbook.search.ranking import best_first, pick
+from runbook.search.matching import best_first
+from runbook.search.ranking import pick
 
 # States beyond the limit, since some turn out to add nothing.
 SPARE_STATES = 6
-TIMELINE_SHARE = 0.1
+TIMELINE_SHARE = 0.07
+LATEST = " · the latest here"
 STORIES = 2
 STORY_SHARE = 0.5
 PROCEDURES = 3
@@ -28,9 +32,11 @@ def sections(inquiry: Inquiry, characters: int, *, numbered: bool = False) -> li
         if best[0].is_page
         else _timeline(inquiry, characters, best[0])
     )
-    offers = packing.offers(best, inquiry.question, inquiry.scores.matches)
-    room = characters - assembly.size(overview)
+    offers = packing.offers(best, inquiry.relevance)
+    room = characters - assembly.size(overview) - len(LATEST)
     found = assembly.fit(inquiry, best, offers, room, numbered=numbered)
+    if inquiry.question.is_about_now:
+        found = _latest_first(inquiry, found)
     place = (6 if inquiry.question.is_procedural else len(found)) if best[0].is_page else 1
     return found[:place] + overview + found[place:]
 
@@ -53,6 +59,19 @@ def excerpts(inquiry: Inquiry, count: int) -> list[Excerpt]:
     for excerpt in found:
         excerpt.caption = captions.get(excerpt.state, "")
     return found
+
+
+def _latest_first(inquiry: Inquiry, found: list[Section]) -> list[Section]:
+    """What is said in a chat may be overtaken, so those that have times go newest first."""
+    haystack = inquiry.haystack
+    runs = [haystack.run(section.excerpts[0].id) for section in found]
+    times = haystack.run_times[runs].tolist()
+    chats = [n for n, run in enumerate(runs) if haystack.is_chat[run] and not isnan(times[n])]
+    moved = dict(zip(chats, sorted(chats, key=lambda n: -times[n]), strict=True))
+    if len({times[n] for n in chats}) > 1:
+        latest = found[moved[chats[0]]]
+        latest.text = latest.text.replace("\n", f"{LATEST}\n", 1)
+    return [found[moved.get(n, n)] for n in range(len(found))]
 
 
 def _timeline(inquiry: Inquiry, characters: int, best: Excerpt) -> list[Section]:

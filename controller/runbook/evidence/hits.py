@@ -7,12 +7,12 @@ from urllib.parse import unquote
 import numpy as np
 from pydantic import BaseModel
 
-from runbook.evidence import packing
 from runbook.evidence.excerpts import Excerpt
+from runbook.evidence.relevance import Relevance
 from runbook.search.catalog import Floats
 from runbook.search.haystack import Haystack
+from runbook.search.matching import best_first
 from runbook.search.question import parse
-from runbook.search.ranking import best_first
 from runbook.search.scoring import score
 from runbook.search.terms import terms
 
@@ -49,6 +49,7 @@ def search(
         return Hits()
     question = parse(words)
     scored = score(haystack, question)
+    relevance = Relevance(question, scored.matches)
     phrases = [fold(phrase) for phrase in re.findall(r'"([^"]*\S[^"]*)"', words)]
     scores = scored.states if question.weights else np.ones(len(haystack), np.float32)
     wanted = np.zeros(len(haystack), bool) if question.weights else np.ones(len(haystack), bool)
@@ -74,9 +75,7 @@ def search(
         excerpt = Excerpt.of(haystack, state)
         if all(phrase in fold("\n".join([excerpt.header, *excerpt.lines])) for phrase in phrases):
             lines = [n for n, line in enumerate(excerpt.lines) for p in phrases if p in fold(line)]
-            blocks = _blocks_of(excerpt, lines) or packing.matching(
-                excerpt, question, scored.matches
-            )
+            blocks = _blocks_of(excerpt, lines) or relevance.best_blocks(excerpt.view)
             found[page] = _hit(excerpt, blocks, int(visits[page]))
     return Hits(hits=list(found.values()))
 

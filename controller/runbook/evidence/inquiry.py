@@ -6,6 +6,7 @@ from pathlib import Path
 
 from runbook.errors import UsageError
 from runbook.evidence.model import CHARACTERS_PER_TOKEN
+from runbook.evidence.relevance import Relevance
 from runbook.search import question, scoring
 from runbook.search.haystack import Haystack
 from runbook.search.looks import look
@@ -40,3 +41,7 @@ class Inquiry:
     @cached_property
     def scores(self) -> scoring.Scores:
         return scoring.score(self.haystack, self.question, self._look)
+
+    @cached_property
+    def relevance(self) -> Relevance:
+        return Relevance(self.question, self.scores.matches)

@@ -1,18 +1,15 @@
 """Chooses the blocks of ranked states that tell the most for their length, within a budget."""
 
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
 
 from runbook.evidence.excerpts import Excerpt
+from runbook.evidence.relevance import Relevance
 from runbook.search.blocks import Part
-from runbook.search.matching import Match
-from runbook.search.question import Question
-from runbook.search.terms import terms, terms_in_order
 
-# What a block is worth, for each character, when no word of the question is in it.
+# What a block is worth when no word of the question is in it, and how much such words add.
 PRIORS = {
     Part.CONTENT: 1.0,
     Part.CHROME: 0.3,
@@ -22,22 +19,25 @@ PRIORS = {
     Part.ACTION: 1.5,
     Part.OUTPUT: 0.3,
 }
-RELEVANCE = 8.0
-RECORD_RELEVANCE = 0.4
-CHROME_RELEVANCE = 0.7
-PAIR_WORTH = 0.5
-BEFORE, AFTER = 0.25, 0.4
+RELEVANCE = dict.fromkeys(Part, 8.0) | {Part.RECORD: 3.2, Part.CHROME: 5.6}
 APPEARED = 1.5
+# A prior halves this many characters into a page, and into a log's state.
+PAGE_DEPTH = 2500
+LOG_DEPTH = 1000
+# A log's state is quoted from its start, for about this long, or not at all.
+OPENING_WORDS = 80
+OPENING_CHARACTERS = 2200
+OPENING = 24.0
 # A command's verdict is at the end of its output.
-ENDING = 2.0
-DEPTH_CHARACTERS = 2500
+ENDING = 4.0
 WEIGHT_POWER = 2.0
+LOG_WEIGHT_POWER = 1.0
+# In a log, lines that stand elsewhere too still show what this step held.
+LOG_REPEATS = 0.2
 LENGTH_POWER = 0.4
 MARKER_CHARACTERS = 12
-LOG_WEIGHT_POWER = 2.0
-LOG_DEPTH = 1000
-OPENING = 4.0
-OPENING_CHARACTERS = 450
+
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(slots=True)
@@ -49,24 +49,18 @@ class Offer:
     """For each character."""
 
 
-def offers(excerpts: Sequence[Excerpt], question: Question, matches: list[Match]) -> list[Offer]:
+def offers(excerpts: Sequence[Excerpt], relevance: Relevance) -> list[Offer]:
     """Every block that does not repeat one of a better state, best first."""
-    importance = _importance(matches)
-    scale = sum(sorted(importance.values())[-4:]) or 1
     found: list[Offer] = []
     seen: set[str] = set()
     for excerpt in excerpts:
-        relevance = _with_neighbours(_relevance(excerpt, importance, question.pairs))
-        own = _offers(excerpt, [value / scale for value in relevance], seen)
+        make = _page_offers if excerpt.is_page else _log_offers
+        own = [o for o in make(excerpt, relevance.with_neighbours(excerpt.view), seen) if o.worth]
+        for offer in own:
+            offer.worth /= (len(offer.text) + 60) ** LENGTH_POWER
+            seen |= _lines(offer.text)
         found += _after_header(own, len(excerpt.header))
     return sorted(found, key=lambda offer: -offer.worth)
-
-
-def matching(excerpt: Excerpt, question: Question, matches: list[Match]) -> list[int]:
-    """The blocks that match about as well as the best one, best first."""
-    relevance = _relevance(excerpt, _importance(matches), question.pairs)
-    order = sorted(range(len(relevance)), key=lambda block: -relevance[block])
-    return [block for block in order if relevance[block] > 0.4 * relevance[order[0]]]
 
 
 def fill(ranked: list[Offer], characters: int, max_states: int) -> list[Offer]:
@@ -85,63 +79,50 @@ def fill(ranked: list[Offer], characters: int, max_states: int) -> list[Offer]:
     return taken
 
 
-def _importance(matches: list[Match]) -> dict[str, float]:
-    return {match.term: match.importance for match in matches if not match.is_pair}
+def _page_offers(excerpt: Excerpt, relevance: list[float], seen: set[str]) -> Iterator[Offer]:
+    appeared, depth, weight = set(excerpt.view.appeared), 0, excerpt.weight**WEIGHT_POWER
+    for (part, text), lines, match in zip(
+        excerpt.view.blocks, excerpt.ranges, relevance, strict=True
+    ):
+        worth = PRIORS[part] / (1 + depth / PAGE_DEPTH) + RELEVANCE[part] * match
+        if appeared and part != Part.RECORD and not appeared.isdisjoint(lines):
+            worth += APPEARED
+        depth += len(text) if part == Part.CONTENT else 0
+        yield Offer(excerpt, lines, text, weight * worth * _novelty(text, seen))
 
 
-def _relevance(
-    excerpt: Excerpt, importance: dict[str, float], pairs: set[tuple[str, str]]
-) -> list[float]:
-    """A term that is all over the state does not tell its blocks apart."""
-    blocks = excerpt.view.blocks
-    asked = frozenset(importance)
-    hits = [asked & _terms(text) for _, text in blocks]
-    spread = Counter(term for found in hits for term in found)
-    worth = {term: importance[term] / count**0.5 for term, count in spread.items()}
-    own = []
-    for (part, text), found in zip(blocks, hits, strict=True):
-        value = sum(map(worth.__getitem__, found))
-        if len(found) > 1 and part != Part.RECORD:
-            together = pairs & _pairs(text)
-            value += PAIR_WORTH * sum(importance.get(term, 0) for pair in together for term in pair)
-        own.append(value)
-    return own
-
-
-def _with_neighbours(own: list[float]) -> list[float]:
-    """An answer often stands beside the words that ask for it: under a heading, after a label."""
-    return [
-        value + AFTER * previous + BEFORE * following
-        for value, previous, following in zip(own, [0, *own], [*own[1:], 0], strict=False)
-    ]
-
-
-def _offers(excerpt: Excerpt, relevance: list[float], seen: set[str]) -> list[Offer]:
-    found = []
-    appeared = set(excerpt.view.appeared)
-    depth = 0
-    weight = excerpt.weight ** (WEIGHT_POWER if excerpt.is_page else LOG_WEIGHT_POWER)
-    for number, (part, text) in enumerate(excerpt.view.blocks):
-        lines = _lines(text)
-        novelty = sum(map(len, lines - seen)) / max(sum(map(len, lines)), 1)
-        prior = PRIORS[part] / (1 + depth / (DEPTH_CHARACTERS if excerpt.is_page else LOG_DEPTH))
-        if part == Part.CONTENT or not excerpt.is_page:
+def _log_offers(excerpt: Excerpt, relevance: list[float], seen: set[str]) -> Iterator[Offer]:
+    blocks, ranges, weight = excerpt.view.blocks, excerpt.ranges, excerpt.weight**LOG_WEIGHT_POWER
+    depth = words = opened = 0
+    for line in excerpt.lines:
+        if words >= OPENING_WORDS or (opened and depth + len(line) > OPENING_CHARACTERS):
+            break
+        depth, words, opened = depth + len(line) + 1, words + len(_WORD.findall(line)), opened + 1
+    if opened:
+        # That a step happened is news even if its words are not.
+        worth = OPENING + RELEVANCE[blocks[0][0]] * max(relevance[:2])
+        yield Offer(excerpt, range(opened), "\n".join(excerpt.lines[:opened]), weight * worth)
+    for number, (part, text) in enumerate(blocks):
+        if (lines := ranges[number]).stop > opened:
+            if lines.start < opened:
+                lines = range(opened, lines.stop)
+                text = "\n".join(excerpt.lines[opened : lines.stop])
+            worth = PRIORS[part] / (1 + depth / LOG_DEPTH) + RELEVANCE[part] * relevance[number]
+            if excerpt.caption and (part == Part.ACTION or number == len(blocks) - 1):
+                worth += ENDING / (1 + depth / LOG_DEPTH) if part == Part.ACTION else ENDING
             depth += len(text)
-        if not excerpt.is_page and depth - len(text) < OPENING_CHARACTERS:
-            # That a step happened is news even if its words are not.
-            prior, novelty = prior + OPENING, 1
-        if appeared and part != Part.RECORD and not appeared.isdisjoint(excerpt.ranges[number]):
-            prior += APPEARED
-        if part == Part.OUTPUT and excerpt.caption and number >= len(relevance) - 2:
-            prior += ENDING
-        match = RELEVANCE * relevance[number]
-        match *= {Part.RECORD: RECORD_RELEVANCE, Part.CHROME: CHROME_RELEVANCE}.get(part, 1)
-        worth = weight * (prior + match) * novelty**0.5 / (len(text) + 60) ** LENGTH_POWER
-        if worth:
-            found.append(Offer(excerpt, excerpt.ranges[number], text, worth))
-    for offer in found:
-        seen |= _lines(offer.text)
-    return found
+            yield Offer(
+                excerpt, lines, text, weight * worth * max(_novelty(text, seen), LOG_REPEATS)
+            )
+
+
+def _novelty(text: str, seen: set[str]) -> float:
+    lines = _lines(text)
+    new = lines - seen
+    if len(new) in (0, len(lines)):
+        return bool(new)
+    novelty: float = (sum(map(len, new)) / sum(map(len, lines))) ** 0.5
+    return novelty
 
 
 def _after_header(own: list[Offer], header: int) -> list[Offer]:
@@ -159,13 +140,3 @@ def _after_header(own: list[Offer], header: int) -> list[Offer]:
 @lru_cache(maxsize=8192)
 def _lines(text: str) -> frozenset[str]:
     return frozenset(map(str.lstrip, text.split("\n")))
-
-
-@lru_cache(maxsize=8192)
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
-
-
-@lru_cache(maxsize=4096)
-def _pairs(text: str) -> frozenset[tuple[str, str]]:
-    return frozenset(pairwise(terms_in_order(text)))

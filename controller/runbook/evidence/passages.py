@@ -33,7 +33,7 @@ def _passage(inquiry: Inquiry, excerpt: Excerpt) -> Passage:
     if sum(len(text) for _, text in blocks) <= PASSAGE_CHARACTERS:
         excerpt.chosen.update(range(len(excerpt.lines)))
     else:
-        offers = packing.offers([excerpt], inquiry.question, inquiry.scores.matches)
+        offers = packing.offers([excerpt], inquiry.relevance)
         for offer in packing.fill(offers, PASSAGE_CHARACTERS, 1):
             excerpt.chosen.update(offer.lines)
     return Passage(

@@ -34,7 +34,7 @@ class Field(StrEnum):
     DATA = "d"
     """Records and tool output."""
     CHANGE = "c"
-    """The element acted on, and the lines that then appeared."""
+    """The element acted on, and the lines that then appeared; a message's `Name:`."""
     THOUGHT = "r"
 
 
@@ -54,6 +54,7 @@ FACTS = np.dtype(
 _FACTS = struct.Struct(f"<8sI????{len(Field)}I{8 * SIGNATURE_WORDS}s")
 _HEADINGS = re.compile(r" '(?:(?<=heading ')|(?<=region ')|(?<=dialog ')|(?<=group '))([^'\n]*)")
 _VALUE = re.compile(r" value='(.*?)'(?=$|[:,]| [(·|])", re.M)
+_SPEAKER = re.compile(r"([A-Z]\w+(?: [A-Z]\w+)?): ")
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July", "August", "September"),
     *("October", "November", "December"),
@@ -203,9 +204,13 @@ def _reveals(view: View) -> bool:
 
 def _text_fields(view: View) -> dict[Field, Set[str]]:
     step = view.step
+    # People ask what was changed or what failed, in words that the log itself seldom has.
+    done = "edit modify change fix " * (step.operation == "edit") + "fail error" * bool(step.error)
+    speaker = _SPEAKER.match(step.summary) if step.kind == "message" else None
     return {
-        Field.TITLE: terms(" ".join([step.title, *step.paths, _date_in_words(step.time)])),
+        Field.TITLE: terms(" ".join([step.title, *step.paths, _date_in_words(step.time), done])),
         Field.HEADING: terms(step.error),
+        Field.CHANGE: terms(speaker[1] if speaker else ""),
         Field.FORM: terms("\n".join([text for part, text in view.blocks if part != Part.OUTPUT])),
         Field.DATA: terms("\n".join([text for part, text in view.blocks if part == Part.OUTPUT])),
         Field.THOUGHT: terms(view.thought),

@@ -43,6 +43,14 @@ def rarity(count: float, total: float) -> float:
     return math.log(1 + max(total - count + 0.5, 0) / (count + 0.5))
 
 
+def best_first(scores: Floats, count: int) -> Ints:
+    """The places of the highest scores above 0. Of equal ones, the earlier comes first."""
+    places = np.flatnonzero(scores > 0)
+    if len(places) > count:
+        places = places[scores[places] >= np.partition(scores[places], -count)[-count]]
+    return places[np.argsort(-scores[places], kind="stable")[:count]]
+
+
 def matches(haystack: Haystack, question: Question) -> list[Match]:
     """For the most important terms that the haystack holds."""
     shares, lengths = haystack.shares, haystack.lengths

@@ -30,11 +30,8 @@ _ANSWER_FORMAT = re.compile(
     r"|\bseparate.{0,40}\b(?:comma|semicolon)",
     re.IGNORECASE,
 )
-_PAST = re.compile(
-    r"\b(?:did|was|were|had|has|have|when|ago|earlier|before|previous(?:ly)?|first"
-    r"|used to|\d{4})\b",
-    re.IGNORECASE,
-)
+_PAST = re.compile(r"\b(?:did|was|were|had|when|ago|earlier|previous(?:ly)?|used to|\d{4})\b", re.I)
+_PRESENT = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur|now|nowadays|current(?:ly)?|latest|still)\b")
 _QUOTED = re.compile(
     r"\"([^\"\n]{1,80})\"|`([^`\n]{1,80})`|“([^”\n]{1,80})”|(?<!\w)'([^'\n]{1,80})'"
 )
@@ -93,9 +90,9 @@ class Question:
 
 
 def parse(text: str) -> Question:
-    question = Question(
-        is_about_now=not _PAST.search(text.partition("?")[0]), steps=parse_steps(text)
-    )
+    asks = text.partition("?")[0]
+    is_about_now = bool(_PRESENT.search(asks)) and not _PAST.search(asks)
+    question = Question(is_about_now=is_about_now, steps=parse_steps(text))
     sentences = [found for sentence in _SENTENCE_END.split(text) if (found := sentence.strip())]
     asked = [s for s in sentences if s.endswith("?") or not _ANSWER_FORMAT.search(s)]
     if len(asked) > 1 and _SETTING.match(asked[0]) and "?" not in asked[0]:

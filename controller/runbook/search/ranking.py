@@ -12,6 +12,7 @@ import numpy as np
 
 from runbook.search.catalog import Floats, Ints
 from runbook.search.haystack import Haystack
+from runbook.search.matching import best_first
 from runbook.search.scoring import Scores
 
 CONSIDERED = 4000
@@ -27,7 +28,7 @@ NEW_LINES = 1.0
 SAME_PAGE = 0.5
 ALIKE_DISCOUNT = 0.1
 REPEATED = 0.8
-SAME_RUN = 0.1
+SAME_RUN = 0.25
 
 
 class Pick(NamedTuple):
@@ -93,14 +94,6 @@ def _pick_from_logs(
     best = max(gains)
     places = best_first(np.array(gains, np.float32) - least_gain * best, count)
     return [Pick(int(states[place]), gains[place] / best) for place in places]
-
-
-def best_first(scores: Floats, count: int) -> Ints:
-    """The places of the highest scores above 0. Of equal ones, the earlier comes first."""
-    places = np.flatnonzero(scores > 0)
-    if len(places) > count:
-        places = places[scores[places] >= np.partition(scores[places], -count)[-count]]
-    return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 
 def _candidates(haystack: Haystack, scores: Floats, count: int) -> Ints:

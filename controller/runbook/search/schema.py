@@ -10,7 +10,7 @@ import Stemmer
 from runbook.store.database import Database, run_script, version
 
 # Raise this with any change to the tables, the views or the terms.
-INDEX_VERSION = 4
+INDEX_VERSION = 6
 # Terms are worked out again to delete them, so the stemmer and Unicode must be the same too.
 INDEX_NAME = f"index-{INDEX_VERSION}-{Stemmer.version()}-{unicodedata.unidata_version}.db"
 
@@ -58,9 +58,7 @@ def open_index(folder: Path) -> Database:
     for file in folder.glob("index-*"):
         if not file.name.startswith(INDEX_NAME):
             file.unlink(missing_ok=True)
-    database = Database(
-        folder / INDEX_NAME, durable=False, remedy="; `runbook reindex` rebuilds it"
-    )
+    database = Database(folder / INDEX_NAME, durable=False, remedy=REMEDY)
     with database.read() as connection:
         if version(connection):
             return database

@@ -45,7 +45,7 @@ def score(haystack: Haystack, question: Question, look: bytes = b"") -> Scores:
     if not haystack.is_page.all():
         in_logs = logs.context(haystack, question, found, own, goals)
         context = np.where(haystack.is_page, context, in_logs)
-        factor = np.where(haystack.is_page, factor, logs.factor(haystack, question))
+        factor = np.where(haystack.is_page, factor, logs.factor(haystack, question, found))
     lookalikes = set()
     if look:
         likeness = np.clip(haystack.resemblance(look), 0, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 BESIDE = 0.45
-FADING = 0.7
+FADING = 0.8
 INSIDE = 0.6
 BETWEEN = 0.2
 SIDE = 0.15

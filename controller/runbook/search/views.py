@@ -17,6 +17,7 @@ CONTROLS_CHARACTERS = 400
 
 _ELEMENT_CALL = re.compile(r"""(\w+)\((?:bid=)?['"](\w+)['"]\s*,?\s*(.*?)\)?$""", re.DOTALL)
 _CONTROLS = (*(f"{role} '" for role in CONTROL_ROLES), "columns", "tablist", "list: link")
+_EDIT = re.compile(r"\b(?:str_replace|apply_patch|old_str(?:ing)?|sed -i)\b")
 _DIGITS = re.compile(r"\d+")
 _RECORD_IN_PATH = re.compile(r"[^/]*\d[^/]*")
 _ERROR_LINE = re.compile(r"^.*(?:Error|Exception|error|FAILED|[Ff]atal|failed|not found)\b.*", re.M)
@@ -162,6 +163,8 @@ def _text_view(state: dict[str, Any]) -> View:
         operation=str(metadata.get("operation", "")),
         paths=list(map(str, paths)) if isinstance(paths, list) else [],
     )
+    if not step.operation and _EDIT.search(action[:300]):
+        step.operation = "edit"
     if state.get("error"):
         last_lines = "\n".join(line[:300] for line in text[-4000:].split("\n"))
         step.error = one_line([step.summary, *_ERROR_LINE.findall(last_lines)][-1], 160) or "failed"
