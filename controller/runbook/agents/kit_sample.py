@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import runbook
 from runbook.trajectory import State, Trajectory
 
 QUESTION = "Which priority does a new ticket get, and why did the tests fail?"
-SCREENSHOT = Path(runbook.__file__).parent / "demo/screenshots/report-defect/1.webp"
+SCREENSHOT = Path(__file__).parents[1] / "demo/screenshots/report-defect/1.webp"
 
 _HOME = "RootWebArea 'Tracker'\n\t[1] link 'New ticket'\n\t[2] link 'Roadmap'"
 _FORM = """RootWebArea 'New ticket'

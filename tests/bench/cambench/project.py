@@ -19,7 +19,8 @@ RELEASES = {
     "0.4.0": "32a5c3341d9583ec319548b9015b7fbdf8c429cbcb575d326c33ae3a0e90d52c",
 }
 TOOLS = """FROM {base}
-RUN apt-get update && apt-get install -y --no-install-recommends git python3-pytest python-is-python3
+RUN apt-get update
+RUN apt-get install -y --no-install-recommends git python3-pytest python-is-python3
 """
 FIXED = [
     "test_inflection.py::test_pluralize_singular[passerby-passersby]",
