@@ -3,8 +3,9 @@ import tarfile
 
 import pytest
 
-from runbook.bench.download import optional, unpack
+from runbook.bench.download import unpack
 from runbook.errors import RunbookError
+from runbook.extras import optional
 from tests.support.lme_data import archive
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import Stemmer
 
-from runbook.bench.download import optional
 from runbook.bench.recall import Recalled
 from runbook.bench.records import Item
 from runbook.evidence.model import CHARACTERS_PER_TOKEN
+from runbook.extras import optional
 from runbook.trajectory import State, Trajectory
 
 # A longer state is ranked whole and shown cut, or one observation would take all of a budget.

@@ -5,24 +5,16 @@ import shutil
 import tarfile
 import zlib
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 
 from runbook.errors import RunbookError
+from runbook.extras import optional
 
 
 def cache_folder() -> Path:
     return platformdirs.user_cache_path("runbook") / "bench"
-
-
-def optional(module: str, extra: str = "bench") -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise RunbookError(f"This needs {module}: run `pip install 'runbook[{extra}]'`.") from None
 
 
 def sha256(path: Path) -> str:

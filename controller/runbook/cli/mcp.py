@@ -3,8 +3,8 @@ from typing import Annotated
 from typer import Option
 
 from runbook.cli import options as shared
+from runbook.extras import optional
 from runbook.memory import Memory
-from runbook.serve import require_extra
 from runbook.settings import Mode
 
 
@@ -18,7 +18,7 @@ def command(
     base_url: shared.BaseUrlOption = None,
 ) -> None:
     """Give an agent memory: an MCP server on standard input and output."""
-    require_extra("mcp")
+    optional("mcp", "mcp")
     from runbook.serve.mcp.server import serve
 
     with Memory(store, scope, model=model, base_url=base_url) as memory:

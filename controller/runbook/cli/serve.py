@@ -7,7 +7,7 @@ from typer import Option
 from runbook.cli import options as shared
 from runbook.cli.terminal import warn
 from runbook.errors import UsageError
-from runbook.serve import require_extra
+from runbook.extras import optional
 
 KEY_VARIABLE = "RUNBOOK_SERVE_KEY"
 # Longer than a proxy or a client keeps an idle connection, so that they close it first.
@@ -40,7 +40,8 @@ def command(
     kit: shared.KitOption = None,
 ) -> None:
     """Serve Add and Search over HTTP, as the Agent Memory Leaderboard calls them."""
-    require_extra("serve")
+    optional("fastapi", "serve")
+    optional("uvicorn", "serve")
     from runbook.memory import Memory
     from runbook.serve.aml.app import build
     from runbook.serve.aml.gate import Limits

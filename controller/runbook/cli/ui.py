@@ -4,7 +4,7 @@ from typer import Option
 
 from runbook.cli import options as shared
 from runbook.cli.terminal import warn
-from runbook.serve import require_extra
+from runbook.extras import optional
 
 
 def command(
@@ -17,7 +17,8 @@ def command(
     kit: shared.KitOption = None,
 ) -> None:
     """Ask questions, and read trajectories and traces, on a local page."""
-    require_extra("serve")
+    optional("fastapi", "serve")
+    optional("uvicorn", "serve")
     from runbook.serve.listening import serve
     from runbook.serve.viewer.app import Viewer
 

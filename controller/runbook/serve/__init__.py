@@ -1,17 +1,7 @@
 """Memory for other programs: an HTTP API, an MCP server and a viewer."""
 
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import Any
-
-from runbook.errors import RunbookError
-
-_EXTRAS = {"mcp": ["mcp"], "serve": ["fastapi", "uvicorn"]}
-
-
-def require_extra(extra: str) -> None:
-    if missing := [name for name in _EXTRAS[extra] if not find_spec(name)]:
-        raise RunbookError(f"This needs {missing[0]}: run `pip install 'runbook[{extra}]'`.")
 
 
 def complaint(error: Mapping[str, Any]) -> str:

@@ -12,9 +12,10 @@ import msgspec
 from runbook.bench.cambench.commits import fetch, new_repository
 from runbook.bench.cambench.history import text_of
 from runbook.bench.cambench.tasks import Label
-from runbook.bench.download import cache_folder, download, optional
+from runbook.bench.download import cache_folder, download
 from runbook.bench.records import Json
 from runbook.errors import RunbookError
+from runbook.extras import optional
 
 NAME = "jiayuanz3/SWEContextBench"
 REVISION = "12c65bd15e2559bc808065565e941ee7bbbd008f"

@@ -9,8 +9,8 @@ from typing import Any
 
 from runbook.bench.cambench import contextbench
 from runbook.bench.cambench.tasks import Task
-from runbook.bench.download import optional
 from runbook.errors import RunbookError
+from runbook.extras import optional
 from runbook_sandbox import docker_engine
 
 _ENGINE_SECONDS = 1800

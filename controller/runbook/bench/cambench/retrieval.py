@@ -12,9 +12,9 @@ from runbook.bench.cambench.data import Data, digest
 from runbook.bench.cambench.history import text_of
 from runbook.bench.cambench.service import STAND_IN, Service, Target, latency
 from runbook.bench.cambench.tasks import Task
-from runbook.bench.download import optional
 from runbook.bench.records import Case, Item, Plan
 from runbook.bench.runner import Job, Run
+from runbook.extras import optional
 
 UNKNOWN = "?"
 _PLACES = (1, 5, 10)

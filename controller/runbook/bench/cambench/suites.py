@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from runbook.bench.cambench.tasks import Task
-from runbook.bench.download import optional
 from runbook.errors import RunbookError
+from runbook.extras import optional
 
 _DJANGO = "django/django"
 # -rA is not in old pytest. The oldest lack -rp too, but end each -v line with the status.

@@ -11,13 +11,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from runbook.bench.download import cache_folder, optional, unpack
+from runbook.bench.download import cache_folder, unpack
 from runbook.bench.lme_v2.methods import Ask, Method, Recipe
 from runbook.bench.models import Meter
 from runbook.bench.recall import Recalled
 from runbook.bench.records import Tokens
 from runbook.bench.runner import TransientError
 from runbook.errors import RunbookError, UsageError
+from runbook.extras import optional
 from runbook.store import Store
 
 _PART_BYTES = 64 << 20

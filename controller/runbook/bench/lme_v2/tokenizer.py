@@ -7,10 +7,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from runbook.bench.download import optional, sha256
+from runbook.bench.download import sha256
 from runbook.bench.records import Item
 from runbook.errors import UsageError
 from runbook.evidence.model import CHARACTERS_PER_TOKEN
+from runbook.extras import optional
 
 ESTIMATE = "estimate"
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from runbook.bench.datafile import as_row, read_rows
-from runbook.bench.download import download, optional, sha256
+from runbook.bench.download import download, sha256
 from runbook.bench.records import Case
 from runbook.errors import RunbookError, UsageError
+from runbook.extras import optional
 
 REPOSITORY = "LCM-Lab/MemoryRewardBench"
 GENERATION = "Long-form_Generation"
