@@ -1,7 +1,7 @@
 """Loads a `runbook serve` of its own, on loopback, for a bounded number of requests.
 
     python -m benchmarks.aml_load load [--users 1000] [--adds 64] [--searches 256]
-    python -m benchmarks.aml_load scale
+    python -m benchmarks.aml_load scale [--others 10]
 
 `load` kills the service with SIGKILL halfway, checks the store, and goes on as the platform
 would. `scale` times Search over 300 coding logs, before and after others' data grows tenfold.
@@ -13,21 +13,22 @@ import json
 import random
 import re
 import subprocess
-import tarfile
 import tempfile
 import threading
 import time
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
 from pathlib import Path
+from statistics import median
 
 import psutil
 
-from benchmarks.measuring import SHARED, read_lines, timed
+from benchmarks.measuring import SHARED, timed
 from runbook.bench.aml_client import AmlClient, own_service
+from runbook.bench.cambench.data import Data
+from runbook.bench.cambench.history import messages_of
 from runbook.bench.report.statistics import percentile
 from runbook.bench.threads import in_threads
-from runbook.formats.content import content_of
 from runbook.store import Scope, Store
 
 CHUNKS = 3
@@ -120,7 +121,7 @@ class Load:
     def observe(self, process):
         self.peak_megabytes = max(self.peak_megabytes, process.memory_info().rss / 1e6)
         self.peak_files = max(self.peak_files, process.num_fds())
-        self.cpu_seconds += sum(process.cpu_times()[:2])
+        self.cpu_seconds += cpu_seconds(process)
 
     def faults(self, folder):
         """The users who lack an acknowledged Add, or hold one twice, in part or out of order."""
@@ -163,48 +164,32 @@ def load(store, users, adders, searchers):
 
 
 def latency(times):
-    median, slow = (percentile(times, share) * 1000 for share in (0.5, 0.95))
-    return f"median {median:.1f} ms, p95 {slow:.1f} ms"
+    middle, slow = (percentile(times, share) * 1000 for share in (0.5, 0.95))
+    return f"median {middle:.1f} ms, p95 {slow:.1f} ms"
 
 
-def marked(lines):
-    """A Claude Code log as the platform is said to flatten it: a message for each block."""
-    for line in lines:
-        with suppress(ValueError, KeyError):
-            message = json.loads(line)["message"]
-            content = message["content"]
-            for block in content if isinstance(content, list) else [content]:
-                match block:
-                    case {"type": "tool_use"}:
-                        text = f"[tool_use {block['name']}] {json.dumps(block['input'])}"
-                    case {"type": "tool_result"}:
-                        text = f"[tool_result] {content_of(block.get('content')).text}"
-                    case {"type": "thinking"}:
-                        text = f"[thinking] {block['thinking']}"
-                    case _:
-                        text = content_of(block).text
-                yield {"role": message["role"], "content": text}
+def cpu_seconds(process):
+    return sum(process.cpu_times()[:2])
 
 
-def scale(store):
-    with tarfile.open(SHARED / "data/coding/histories.tar.xz") as archive:
-        files = (member for member in archive if member.isfile())
-        logs = {Path(file.name).stem: list(marked(archive.extractfile(file))) for file in files}
-    issues = [
-        task["problem_statement"] for task in read_lines(SHARED / "data/coding/tasks.jsonl.xz")
-    ]
+def scale(store, others):
+    data = Data(SHARED / "data/coding")
+    logs = {name: messages_of(log) for name, log in data.logs.items()}
+    issues = [task.problem_statement for task in data.tasks.values()]
     queries = {"whole issues": issues, "their titles": [text.split("\n")[0] for text in issues]}
 
-    def measure(when):
+    def measure(users):
+        """For each kind of Search, its median and the service's mean CPU time."""
+        print(f"Others hold {users * len(logs) // 10} logs")
+        service, figures = psutil.Process(process.pid), {}
         for kind, texts in queries.items():
             for top_k in (10, 100):
-                before = cpu_seconds()
+                name, before = f"{kind}, top_k {top_k}", cpu_seconds(service)
                 times = [timed(client.search, "ours", text, top_k) for text in texts]
-                cpu = f"mean CPU {(cpu_seconds() - before) / len(texts) * 1000:.1f} ms"
-                print(f"{when}, {kind}, top_k {top_k}: {latency(times)}, {cpu}", flush=True)
-
-    def cpu_seconds():
-        return sum(psutil.Process(process.pid).cpu_times()[:2])
+                cpu = (cpu_seconds(service) - before) / len(texts)
+                print(f"  {name}: {latency(times)}, mean CPU {cpu * 1000:.1f} ms", flush=True)
+                figures[name] = median(times), cpu
+        return figures
 
     def add_others(numbers):
         """Each other user has a tenth of the logs."""
@@ -215,10 +200,13 @@ def scale(store):
     with own_service(store) as (url, process), AmlClient(url, attempts=1) as client:
         times = [timed(client.add, name, "ours", name, log) for name, log in logs.items()]
         print(f"{len(logs)} logs in {sum(times):.1f} s; Add: {latency(times)}")
-        add_others(range(1))
-        measure("others hold 30 logs")
-        add_others(range(1, 10))
-        measure("others hold 300 logs")
+        add_others(range(others))
+        before = measure(others)
+        add_others(range(others, 10 * others))
+        after = measure(10 * others)
+    print("After, as a multiple of before")
+    for name, (seconds, cpu) in after.items():
+        print(f"  {name}: median {seconds / before[name][0]:.2f}, CPU {cpu / before[name][1]:.2f}")
 
 
 def main():
@@ -227,12 +215,13 @@ def main():
     parser.add_argument("--users", type=int, default=1000)
     parser.add_argument("--adds", type=int, default=64)
     parser.add_argument("--searches", type=int, default=256)
+    parser.add_argument("--others", type=int, default=10, help="users of 30 logs, at first")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.what == "load":
             load(Path(scratch, "store"), arguments.users, arguments.adds, arguments.searches)
         else:
-            scale(Path(scratch, "store"))
+            scale(Path(scratch, "store"), arguments.others)
 
 
 if __name__ == "__main__":

@@ -7,21 +7,17 @@ the first tokens (of 4 characters) of the results' contents. No model is involve
 """
 
 import argparse
-import json
-import lzma
 import re
 import statistics
 import tempfile
-import time
 from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 
-import bm25s
-import Stemmer
-
 from benchmarks.measuring import SHARED
 from runbook.bench.aml_client import AmlClient, chunks, own_service
+from runbook.bench.bm25 import Ranker, words_of
+from runbook.bench.datafile import read_rows
 from runbook.evidence.model import CHARACTERS_PER_TOKEN
 
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open", 4: "single"}
@@ -46,39 +42,26 @@ def message_of(turn, first_speaker, timestamp):
     }
 
 
-def bm25(texts):
-    options = {"stemmer": Stemmer.Stemmer("english"), "return_ids": False, "show_progress": False}
-    index = bm25s.BM25()
-    index.index(bm25s.tokenize(texts, **options), show_progress=False)
-
-    def search(question, top_k):
-        scores = index.get_scores(bm25s.tokenize(question, **options)[0])
-        return [texts[place] for place in (-scores).argsort(kind="stable")[:top_k]]
-
-    return search
-
-
 def flat(text):
     return " ".join(text.split())
 
 
 def measure(client, sample, top_k, characters):
-    """For each question: its category, Search's seconds, and by method which turns were found."""
+    """For each question: its category, and by method which turns were found."""
     user, turns = sample["sample_id"], {}
     for name, messages in sessions_of(sample["conversation"]):
         turns |= {id: message["content"] for id, message in messages.items()}
         for number, chunk in enumerate(chunks(list(messages.values()))):
             client.add(f"{name}:chunk-{number}", user, name, chunk)
-    baseline = bm25(list(turns.values()))
+    texts = list(turns.values())
+    baseline = Ranker(map(words_of, texts))
     for qa in sample["qa"]:
         # A few labels hold several ids in one string, or name no turn.
         ids = set(re.findall(r"D\d+:\d+", " ".join(qa["evidence"]))) & turns.keys()
         if qa["category"] not in CATEGORIES or not ids:
             continue
-        started = time.perf_counter()
         ours = "\n".join(result.text for result in client.search(user, qa["question"], top_k))
-        seconds = time.perf_counter() - started
-        theirs = "\n".join(baseline(qa["question"], top_k))
+        theirs = "\n".join(texts[place] for place in baseline.best_first(qa["question"])[:top_k])
         shown = {
             "runbook, first tokens": flat(ours[:characters]),
             "runbook, all results": flat(ours),
@@ -86,19 +69,19 @@ def measure(client, sample, top_k, characters):
             "BM25, all results": flat(theirs),
         }
         found = {name: [flat(turns[id]) in text for id in ids] for name, text in shown.items()}
-        yield qa["category"], seconds, found
+        yield qa["category"], found
 
 
 def report(rows):
-    print(f"{len(rows)} questions; median Search {statistics.median(r[1] for r in rows):.3f} s")
+    print(f"{len(rows)} questions")
     print(f"{'':24}", *(f"{name:>12}" for name in ["turns", "by question", *CATEGORIES.values()]))
-    for method in rows[0][2]:
+    for method in rows[0][1]:
         by_category = defaultdict(list)
-        for category, _, found in rows:
+        for category, found in rows:
             by_category[category] += found[method]
         shares = [
             [hit for hits in by_category.values() for hit in hits],
-            [statistics.fmean(found[method]) for _, _, found in rows],
+            [statistics.fmean(found[method]) for _, found in rows],
             *(by_category[category] for category in CATEGORIES),
         ]
         print(f"{method:24}", *(f"{statistics.fmean(each):12.1%}" for each in shares))
@@ -111,8 +94,7 @@ def main():
     parser.add_argument("--tokens", type=int, default=4000)
     parser.add_argument("--top-k", type=int, default=100)
     arguments = parser.parse_args()
-    data = arguments.file.read_bytes()
-    samples = json.loads(lzma.decompress(data) if arguments.file.suffix == ".xz" else data)
+    samples = read_rows(arguments.file, dict, "a conversation")
     limits = arguments.top_k, arguments.tokens * CHARACTERS_PER_TOKEN
     with (
         tempfile.TemporaryDirectory() as scratch,

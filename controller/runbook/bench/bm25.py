@@ -1,7 +1,7 @@
 """The baseline that needs no model: BM25 over whole states, best first, within a budget."""
 
 import time
-from typing import Any
+from collections.abc import Iterable
 
 import Stemmer
 
@@ -16,42 +16,53 @@ STATE_CHARACTERS = 2000
 _SEPARATOR = 2
 
 
+class Ranker:
+    """BM25 over texts that `words_of` has cut."""
+
+    def __init__(self, texts: Iterable[list[str]]) -> None:
+        self._index = optional("bm25s").BM25()
+        self._index.index(list(texts), show_progress=False)
+
+    def best_first(self, query: str) -> list[int]:
+        """The places of all the texts, or of none for a query without words."""
+        if not (words := words_of(query)):
+            return []
+        return list((-self._index.get_scores(words)).argsort(kind="stable"))
+
+
 class Bm25:
     def __init__(self) -> None:
-        self._bm25s = optional("bm25s")
-        self._stemmer = Stemmer.Stemmer("english")
+        optional("bm25s")
         self._states: dict[str, list[tuple[str, list[str]]]] = {}
-        self._index: Any = None
+        self._ranker: Ranker | None = None
 
     def insert(self, trajectory: Trajectory) -> None:
         """In place of any with its id. A state's number is among its words."""
         self._states[trajectory.id] = [
-            (_written(trajectory.id, number, state), self._words(f"step {number} {_text(state)}"))
+            (_written(trajectory.id, number, state), words_of(f"step {number} {_text(state)}"))
             for number, state in enumerate(trajectory.states)
         ]
-        self._index = None
+        self._ranker = None
 
     def recall(self, text: str, budget: int) -> Recalled:
         """A state that does not fit is passed over for a later one that does."""
         states = [state for states in self._states.values() for state in states]
-        if states and self._index is None:
-            index = self._bm25s.BM25()
-            index.index([words for _, words in states], show_progress=False)
-            self._index = index
-        started = time.perf_counter()
-        if not states or not (words := self._words(text)):
+        if not states:
             return Recalled()
+        self._ranker = self._ranker or Ranker(words for _, words in states)
+        started = time.perf_counter()
         items, room = [], budget * CHARACTERS_PER_TOKEN
-        for place in (-self._index.get_scores(words)).argsort(kind="stable"):
+        for place in self._ranker.best_first(text):
             if (size := len(written := states[place][0]) + _SEPARATOR) <= room:
                 items.append(Item("text", written))
                 room -= size
         return Recalled(items, seconds=time.perf_counter() - started)
 
-    def _words(self, text: str) -> list[str]:
-        # The library's own pattern drops words of one character, such as the numbers of steps.
-        options = {"token_pattern": r"\w+", "return_ids": False, "show_progress": False}
-        return list(self._bm25s.tokenize(text, stemmer=self._stemmer, **options)[0])
+
+def words_of(text: str) -> list[str]:
+    # The library's own pattern drops words of one character, such as the numbers of steps.
+    options = {"token_pattern": r"\w+", "return_ids": False, "show_progress": False}
+    return list(optional("bm25s").tokenize(text, stemmer=Stemmer.Stemmer("english"), **options)[0])
 
 
 def _text(state: State) -> str:

@@ -8,6 +8,7 @@ from statistics import fmean
 from msgspec import Struct
 
 from runbook.bench.aml_client import Result
+from runbook.bench.bm25 import Ranker, words_of
 from runbook.bench.cambench.data import Data, digest
 from runbook.bench.cambench.history import text_of
 from runbook.bench.cambench.service import STAND_IN, Service, Target, latency
@@ -31,7 +32,8 @@ class Found(Struct):
 
 class Retrieval:
     def __init__(self, data: Data, tasks: Sequence[Task], target: Target, top_k: int) -> None:
-        self._data, self._tasks, self._bm25s = data, tasks, optional("bm25s")
+        optional("bm25s")  # missing, it would end the run only after the Adds
+        self._data, self._tasks = data, tasks
         self._texts: dict[str, str] = {}
         self.plan = Plan(
             "cambench",
@@ -98,17 +100,11 @@ class Retrieval:
         return leaders[0] if len(leaders) == 1 else UNKNOWN
 
     def _bm25(self, logs: Sequence[str], tasks: Sequence[Task]) -> dict[str, list[str]]:
-        """With the library's defaults."""
         self._texts |= {log: text_of(self._data.logs[log]) for log in logs}
-        words = partial(self._bm25s.tokenize, show_progress=False)
-        index = self._bm25s.BM25()
-        index.index(words([self._texts[log] for log in logs]), show_progress=False)
-        queries = words([task.problem_statement for task in tasks], return_ids=False)
+        ranker = Ranker(words_of(self._texts[log]) for log in logs)
         return {
-            task.instance_id: [logs[i] for i in (-index.get_scores(query)).argsort(kind="stable")]
-            if query
-            else []
-            for task, query in zip(tasks, queries, strict=True)
+            task.instance_id: [logs[place] for place in ranker.best_first(task.problem_statement)]
+            for task in tasks
         }
 
 
