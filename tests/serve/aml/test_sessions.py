@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from runbook.serve.aml import names, sessions
 from runbook.serve.aml.contract import Add
 from runbook.store import Scope, Store
-from tests.support.aml import said
+from tests.support.aml import parts, picture, said
 
 
 @pytest.fixture
@@ -116,6 +116,27 @@ def test_an_id_that_comes_again_with_another_body_loses_nothing(scope):
     for text in ("one", "two", "one"):
         add(scope, "", [said(text)])
     assert told(scope) == [("user", "one"), ("user", "two")]
+
+
+def test_a_retry_with_a_new_timestamp_is_stored_once(scope):
+    for second in (1, 2, None):
+        add(scope, "r", [said("one", second=second)])
+    assert told(scope) == [("user", "one")]
+
+
+@pytest.mark.parametrize(
+    ("layout", "expected"),
+    [
+        ("a*b**c", [("a", 1), ("b\nc", 2)]),
+        ("*a**b", [("a", 1), ("b", 2)]),
+        ("a*b", [("a\nb", 1)]),
+        ("a* *", [("a", 2)]),
+    ],
+)
+def test_each_image_stays_with_its_caption(scope, layout, expected):
+    content = [parts(sign, picture(n))[sign == "*"] for n, sign in enumerate(layout)]
+    add(scope, "r", [said(content)])
+    assert [(state.observation, len(state.images)) for state in scope.get("s").states] == expected
 
 
 def test_a_forgotten_session_can_be_added_again(scope):

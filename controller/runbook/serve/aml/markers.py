@@ -7,7 +7,7 @@ from runbook.formats.content import time_of
 from runbook.formats.messages import looks_failed
 from runbook.formats.tool_calls import Asked, tool_state
 from runbook.serve.aml import media
-from runbook.serve.aml.contract import Message
+from runbook.serve.aml.contract import Content, Message
 from runbook.trajectory import State, well_formed
 
 LONGEST_ROLE = 60
@@ -25,14 +25,19 @@ _FAILED_REMARK = re.compile(r"\b(?:is_)?error\b(?! *[=:] *false)", re.IGNORECASE
 def states_of(message: Message) -> Iterator[State]:
     """A call and its result are still two states: the first has a `tool`, the second none."""
     role = well_formed(message.role or "").strip()[:LONGEST_ROLE] or "user"
-    text, images = well_formed(media.text_of(message.content)), media.images_of(message.content)
-    blocks = _blocks(role, text.strip())
     time = time_of(message.timestamp)
-    for number, block in enumerate(blocks, 1):
-        state = _state(role, block)
-        state.time, state.images = time, images if number == len(blocks) else []
-        if state.kind != "message" or state.observation or state.images:
-            yield state
+    for content in media.captioned(message.content):
+        for state in _states(role, content):
+            state.time = time
+            if state.kind != "message" or state.observation or state.images:
+                yield state
+
+
+def _states(role: str, content: Content | None) -> list[State]:
+    text = well_formed(media.text_of(content)).strip()
+    states = [_state(role, block) for block in _blocks(role, text)]
+    states[-1].images = media.images_of(content)
+    return states
 
 
 def _blocks(role: str, text: str) -> list[str]:

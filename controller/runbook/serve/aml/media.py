@@ -4,9 +4,10 @@ import base64
 import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 
-from runbook.serve.aml.contract import Content, ImagePart, ImageUrl, RefusedError, TextPart
+from runbook.serve.aml.contract import Content, ImagePart, ImageUrl, Part, RefusedError, TextPart
 
 MIB = 2**20
 IMAGE_BYTES = 10 * MIB
@@ -27,6 +28,20 @@ def images_of(content: Content | None) -> list[str]:
     """As data URIs. The store would take anything else for the path of a file."""
     parts = content if isinstance(content, list) else []
     return [_data_uri(part.image_url.url) for part in parts if isinstance(part, ImagePart)]
+
+
+def captioned(content: Content | None) -> list[Content | None]:
+    """Where text and images alternate, cut so that each image stays with the text beside it."""
+    if not isinstance(content, list):
+        return [content]
+    filled = (part for part in content if isinstance(part, ImagePart) or (part.text or "").strip())
+    runs = [list(run) for _, run in groupby(filled, type)]
+    pairs: list[list[Part]] = [a + b for a, b in zip(runs[::2], runs[1::2], strict=False)]
+    if len(pairs) < 2:
+        return [content]
+    if len(runs) % 2:
+        pairs[-1] += runs[-1]
+    return [*pairs]
 
 
 def decoded(uris: Iterable[str]) -> Iterator[bytes]:

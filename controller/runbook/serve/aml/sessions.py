@@ -22,8 +22,9 @@ def add(scope: Scope, request: Add) -> None:
         return
     for _ in media.decoded(image for piece in pieces for image in piece.images):
         pass
-    # An id that comes again with another body is no retry, and dropping that would lose it.
-    key = names.digest(request.model_dump())
+    # An id that comes again with other words is no retry, and dropping those would lose them.
+    # A client that reads its clock for each attempt does retry with other timestamps.
+    key = names.digest(request.model_dump(exclude={"messages": {"__all__": {"timestamp"}}}))
     name = names.name_of(request.session_id)
     with scope.transaction():
         entry, receipt = scope.find(name), scope.marks(RECEIPT, key).get(key)
