@@ -30,6 +30,7 @@ class Result(Struct):
     trace: Json | None = None
     details: Json = {}
     """Whatever else the benchmark needs for its own metrics and files."""
+    image: str | None = None
 
 
 class Case(Struct):
@@ -40,6 +41,8 @@ class Case(Struct):
     gold: str = ""
     groups: dict[str, str] = {}
     """Reports break scores down by each key, such as `{"ability": "recall"}`."""
+    image: str | None = None
+    """The path of an image that comes with the question."""
 
     def result(self, **outcome: Any) -> Result:
         return Result(**structs.asdict(self), **outcome)

@@ -2,15 +2,17 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from runbook.bench.lme_v2 import data as lme
+from runbook.bench.lme_v2 import screenshots
 from runbook.errors import RunbookError, UsageError
 from runbook.store import Scope, Store
 from tests.support.cli import runbook
 from tests.support.hub import Hub
-from tests.support.lme_data import archive, demo_data
+from tests.support.lme_data import DEMO, archive, demo_data
 
 # The real command, with the pinned hashes set to those of the stand-in's files.
 PINNED = """
@@ -44,7 +46,7 @@ def test_from_nothing_to_a_result_and_then_with_no_hub(tmp_path, monkeypatch):
     assert not any("big.pdf" in request for request in hub.requests)
     assert "50.0%" in printed and "not the published set" not in printed
     assert "5 screenshots are missing" in printed  # the patch replaced a folder of six
-    assert "50.0%" in run("second")
+    assert run("second").splitlines()[-1] == printed.splitlines()[-1]
     assert "Cannot download" in runbook(*command, tmp_path / "offline", status=1).stderr
 
 
@@ -74,6 +76,29 @@ def test_faulty_data_is_refused_with_its_cause(data, tmp_path, file, old, new, m
     with pytest.raises(RunbookError, match=message):
         source = lme.Data(root, "small")
         source.ingest(Scope(Store(tmp_path / "store"), "s"), source.select(None, [], None), id)
+
+
+def test_runs_that_start_together_share_the_screenshots_and_a_patch_may_be_a_folder(tmp_path):
+    root = demo_data(tmp_path / "data")
+    patch = root / "trajectory_screenshots/enterprise_screenshots_patch/report-defect"
+    patch.mkdir(parents=True)
+    (patch / "9.png").write_bytes(b"patched")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(screenshots.lay_out, [root] * 4))
+    assert [file.name for file in (root / "screenshots/report-defect").iterdir()] == ["9.png"]
+    assert (root / "screenshots/add-to-group/4.webp").is_file()
+    assert (patch / "9.png").is_file()
+
+
+def test_screenshots_linked_as_the_official_script_links_them_are_found(tmp_path):
+    root = demo_data(tmp_path / "data")
+    bundle = shutil.copytree(DEMO / "screenshots", root / "trajectory_screenshots/web_screenshots")
+    (root / "screenshots").mkdir()
+    for folder in bundle.iterdir():
+        (root / "screenshots" / folder.name).symlink_to(".." / folder.relative_to(root))
+    source, scope = lme.Data(root, "small"), Scope(Store(tmp_path / "store"), "s")
+    assert source.ingest(scope, source.questions, id).missing_images == 0
+    assert scope.get("report-defect").states[0].images
 
 
 def test_selection(data):

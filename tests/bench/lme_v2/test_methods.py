@@ -6,7 +6,7 @@ from tests.bench.embeddings import embeddings
 from tests.support.cli import runbook
 from tests.support.lme_data import read_lines
 from tests.support.sandboxes import require
-from tests.support.scripted_model import Call, Say
+from tests.support.scripted_model import Call, Fail, Say
 
 
 @pytest.fixture
@@ -127,6 +127,15 @@ def test_agentrunbook_c_follows_the_papers_rules(bench):
     bench("--method", "agentrunbook-c", "--limit", "1", "--redo", "memory")
     assert len(bench.requests("memory")) == 3
     assert (bench.results["static"].evidence, bench.results["static"].score) == ([], 0)
+
+
+@pytest.mark.parametrize("agent", ["builtin", "codex"])
+@pytest.mark.usefixtures("sandbox")
+def test_a_servers_failure_is_an_error_and_not_one_of_the_papers_empty_contexts(bench, agent):
+    bench.model.script = lambda _: Fail(403, "No quota is left")
+    bench("--method", "agentrunbook-c", "--agent", agent, "--limit", "1", status=1)
+    assert "No quota is left" in bench.results["static"].error
+    assert bench.requests("reader") == []
 
 
 @pytest.mark.usefixtures("sandbox")

@@ -86,7 +86,8 @@ def test_the_adapter_gives_the_harness_the_evidence_of_our_own_run(bench, checko
     bench("--tier", "medium")
     launch = ["bench", "lme-v2-official", checkout, "--data", data, "--tier", "medium"]
     launch += ["--store", data.parent / "store", "--out", tmp_path / "theirs"]
-    runbook(*launch, "--", "--model=mine")
+    runbook(*launch, "--base-url", "http://me:plain-key@127.0.0.1:9/v1", "--", "--model=mine")
+    assert not any("plain-key" in f.read_text() for f in tmp_path.glob("theirs/**/*.json"))
     contexts = {}
     for domain in ("web", "enterprise"):
         file = tmp_path / f"theirs/fast_{domain}_medium/per_question.jsonl"

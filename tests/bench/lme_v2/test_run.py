@@ -153,6 +153,23 @@ def test_evidence_only_needs_no_model_and_medium_keeps_to_each_haystack(bench, d
         assert cited and cited <= set(haystacks[result.id])
 
 
+def test_coverage_is_not_resumed_under_another_budget(bench):
+    options = ("--evidence-only", "--method", "none")
+    bench(*options)
+    assert "coverage.budget was 8000" in bench(*options, "--budget", "9", status=2).stderr
+
+
+def test_a_key_in_an_address_is_not_written(bench):
+    url = bench.model.base_url.replace("//", "//me:plain-key-4417@")
+    oracle = bench.model.script
+    bench.model.script = lambda r: Fail(400, "No") if r.body["model"] == "judge" else oracle(r)
+    addresses = ("--base-url", url, "--reader-base-url", url, "--judge-base-url", url)
+    failed = bench("--method", "quick", "--limit", "3", *addresses, status=1)
+    assert "rejected the request" in bench.results["flawed"].error
+    written = [file.read_text() for file in bench.out.rglob("*") if file.is_file()]
+    assert not any("plain-key" in text for text in [*written, failed.stdout, failed.stderr])
+
+
 def test_coverage_on_the_shared_corpus_equals_the_reference_scorers(shared, tmp_path):
     data, store, out = shared_data(shared, tmp_path / "data"), tmp_path / "store", tmp_path / "run"
     options = ["--data", data, "--store", store, "--out", out, "--budget", "2000"]

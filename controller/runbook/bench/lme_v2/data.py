@@ -1,6 +1,5 @@
 """The data set in its official layout, and its one ingest."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ from msgspec import Struct
 
 from runbook.bench import download
 from runbook.bench.folder import read_json
+from runbook.bench.lme_v2 import screenshots
 from runbook.bench.lme_v2.scoring import Rule
 from runbook.errors import RunbookError, UsageError
 from runbook.ingest import Report, ingest
@@ -24,8 +24,6 @@ HASHES = {
     "trajectories.jsonl": "363cec9a8e87aa8d9101ce4e600aadbf7031d674056ebe4f969e8424abc5f3c6",
 }
 _FILES = (*HASHES, "haystacks/*", "question_screenshots/*", "trajectory_screenshots/*")
-# In this order: a trajectory's folder replaces an earlier one.
-_ARCHIVES = ("web_screenshots", "enterprise_screenshots_base", "enterprise_screenshots_patch")
 
 Tier = Literal["small", "medium"]
 Domain = Literal["web", "enterprise"]
@@ -132,7 +130,7 @@ class Data:
         self, scope: Scope, questions: Sequence[Question], progress: Callable[[Report], None]
     ) -> Report:
         """Nearly free the second time."""
-        self._lay_out_screenshots()
+        screenshots.lay_out(self.root)
         with indexing(scope):
             report = ingest(scope, [self.trajectories], progress=progress)
         if report.problems:
@@ -140,21 +138,6 @@ class Data:
         if missing := [id for id in self.needed(questions) if not scope.find(id)]:
             raise RunbookError(f"A haystack names {missing[0]!r}, which {self.trajectories} lacks.")
         return report
-
-    def _lay_out_screenshots(self) -> None:
-        target, staging = self.root / "screenshots", self.root / "screenshots.partial"
-        archives = [self.root / "trajectory_screenshots" / f"{name}.tar.gz" for name in _ARCHIVES]
-        if target.exists() or not (archives := [file for file in archives if file.exists()]):
-            return
-        shutil.rmtree(staging, ignore_errors=True)
-        (merged := staging / "all").mkdir(parents=True)
-        for archive in archives:
-            download.unpack(archive, staging / archive.name)
-            for folder in (staging / archive.name).iterdir():
-                shutil.rmtree(merged / folder.name, ignore_errors=True)
-                folder.replace(merged / folder.name)
-        merged.rename(target)
-        shutil.rmtree(staging)
 
 
 def _read_questions(path: Path) -> list[Question]:

@@ -57,6 +57,8 @@ class Experiment:
             if role:
                 settings[stage] = role.describe()
                 facts[f"{stage}_address"] = address_of(role.endpoint)
+        if not self.reader:
+            settings["coverage"] = {"budget": self.recipe.budget}
         return Plan(
             "lme-v2",
             self.recipe.label,
@@ -100,7 +102,7 @@ class Experiment:
                 outcome["details"] |= {"spans": found.spans}
                 run.record(case.result(**outcome, **found.shown()))
 
-            cases = [(question, _case(question)) for question in self.questions]
+            cases = [(question, _case(question, self.data)) for question in self.questions]
             run.execute([Job([case], partial(solve, question, case)) for question, case in cases])
         if self.reader:
             readings = (result.details.get("reading", {}) for result in run.folder.results())
@@ -141,7 +143,7 @@ class Experiment:
         if not is_model(reader.endpoint.model, reading.READER):
             yield f"the reader is {reader.endpoint.model}"
         elif not is_model(reader.tokenizer.name, reading.READER):
-            yield f"the tokenizer is {reader.tokenizer.name}"
+            yield f"the reader's tokenizer is `{reader.tokenizer.name}`"
         sampling = reader.endpoint.model_dump(include=set(reading.READER_SAMPLING))
         if (sampling, reader.context_tokens) != (reading.READER_SAMPLING, reading.CONTEXT_TOKENS):
             yield "the reader's settings are not the paper's"
@@ -149,10 +151,13 @@ class Experiment:
             yield f"the judge is {self.judge.endpoint.model}"
 
 
-def _case(question: Question) -> Case:
+def _case(question: Question, data: Data) -> Case:
     groups = {
         "ability": question.category.removesuffix("-abs"),
         "premise": "false" if question.category.endswith("-abs") else "true",
         "domain": question.domain,
     }
-    return Case(question.id, question.question, question.answer, groups)
+    image = data.image(question)
+    return Case(
+        question.id, question.question, question.answer, groups, str(image) if image else None
+    )

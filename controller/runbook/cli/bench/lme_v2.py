@@ -34,6 +34,7 @@ QuestionsOption = Annotated[
 StoreOption = Annotated[
     Path | None, Option(metavar="DIR", help="Where to ingest. Default: in your cache folder.")
 ]
+EffortOption = Annotated[str | None, Option(metavar="LEVEL", help="Of --model.")]
 _TOKENIZER = "A model on the hub, a tokenizer.json, or `estimate`. Default: the model's own."
 _LONG_REPLY_SECONDS = 3600
 
@@ -58,7 +59,7 @@ def command(
     images: shared.ImagesOption = DEFAULT_IMAGES,
     model: shared.ModelOption = None,
     base_url: shared.BaseUrlOption = None,
-    reasoning_effort: Annotated[str | None, Option(metavar="LEVEL", help="Of --model.")] = None,
+    reasoning_effort: EffortOption = None,
     agent: bench.AgentOption = None,
     sandbox: shared.SandboxOption = None,
     kit: shared.KitOption = None,

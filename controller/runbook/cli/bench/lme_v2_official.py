@@ -1,3 +1,4 @@
+import os
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -7,7 +8,13 @@ from typer import Argument, Option
 
 from runbook.cli import options as shared
 from runbook.cli.bench import options as bench
-from runbook.cli.bench.lme_v2 import DomainOption, QuestionsOption, StoreOption, TierOption
+from runbook.cli.bench.lme_v2 import (
+    DomainOption,
+    EffortOption,
+    QuestionsOption,
+    StoreOption,
+    TierOption,
+)
 from runbook.cli.terminal import warn
 from runbook.errors import RunbookError, UsageError
 from runbook.evidence.inquiry import DEFAULT_BUDGET, DEFAULT_IMAGES
@@ -31,6 +38,7 @@ def command(
     images: shared.ImagesOption = DEFAULT_IMAGES,
     model: shared.ModelOption = None,
     base_url: shared.BaseUrlOption = None,
+    reasoning_effort: EffortOption = None,
     agent: bench.AgentOption = None,
     sandbox: shared.SandboxOption = None,
     kit: shared.KitOption = None,
@@ -55,18 +63,23 @@ def command(
         import_module("runbook.bench.lme_v2.adapter")
     except ImportError as error:
         raise RunbookError(
-            f"The official harness needs {error.name}: install its requirements beside runbook."
+            f"The official harness needs {error.name}: install it beside runbook."
         ) from error
     source = Data(data, tier)
     questions = source.select(domain, ids or [], limit)
     domains = {q.domain: out / f"{method}_{q.domain}_{tier}" for q in questions}
     if done := [folder for folder in domains.values() if (folder / "per_question.jsonl").exists()]:
-        raise UsageError(f"The official harness would overwrite {done[0]}: name another --out.")
+        raise UsageError(
+            f"The official harness would overwrite {done[0]}: name another --out or --domain."
+        )
     store = (store or source.default_store).absolute()
     warn("Ingesting the trajectories, unless the store has them.")
     with closing(BenchMemory(store, source.scope_name)) as memory:
         source.ingest(memory.scope, questions, lambda _: None)
-    flags = {"model": model, "base_url": base_url, "agent": agent, "sandbox": sandbox, "kit": kit}
+    if base_url:  # it may hold a key, and the flags are written into the run folder
+        os.environ["RUNBOOK_BASE_URL"] = base_url
+    flags = {"model": model, "reasoning_effort": reasoning_effort}
+    flags |= {"agent": agent, "sandbox": sandbox, "kit": kit}
     parameters = {"store": str(store), "scope": source.scope_name, "data_root": str(source.root)}
     limits = {"mode": method, "budget": budget, "images": images, "settings": flags}
     sampling = reading.READER_SAMPLING
