@@ -6,9 +6,12 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import get_args
+from typing import Annotated, get_args
+
+from msgspec import Meta, Struct
 
 from runbook.bench.bm25 import Bm25
+from runbook.bench.datafile import as_row
 from runbook.bench.models import Meter
 from runbook.bench.recall import BenchMemory, Recalled
 from runbook.bench.records import Json
@@ -20,6 +23,12 @@ from runbook.trajectory import Trajectory
 
 BM25 = "bm25"
 _MODES: dict[str, Mode] = {mode: mode for mode in get_args(Mode)}
+
+
+class _Configuration(Struct, forbid_unknown_fields=True):
+    mode: str = "fast"
+    budget: Annotated[int, Meta(ge=1)] = DEFAULT_BUDGET
+    settings: Json = {}
 
 
 @dataclass(frozen=True)
@@ -36,8 +45,10 @@ class Method:
     @classmethod
     def configured(cls, config: Json) -> "Method":
         """From a plug-in's configuration: `mode`, `budget` and `settings`."""
-        budget = int(config.get("budget", DEFAULT_BUDGET))
-        return cls(config.get("mode", "fast"), budget, config.get("settings", {}))
+        given = as_row(config, _Configuration, "The plug-in's configuration", "valid")
+        method = cls(given.mode, given.budget, given.settings)
+        method.describe()  # refuses wrong settings before the harness pays for anything
+        return method
 
     def describe(self) -> tuple[Json, Kit | None]:
         """What can change its evidence, and the kit if it uses one."""

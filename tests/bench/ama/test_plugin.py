@@ -5,6 +5,8 @@ import sys
 import pytest
 
 from runbook.bench.ama.data import Data, Step, flatten, unflatten
+from runbook.bench.scratch import Method
+from runbook.errors import RunbookError
 
 BASE = """
 import abc, json
@@ -42,6 +44,21 @@ def test_the_plugin_keeps_episodes_apart_and_leaves_no_store(data, tmp_path, mod
     assert [("K11" in text, "K21" in text) for text in found] == [(True, False), (False, True)] * 3
     assert max(map(len, found)) <= 400
     assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"budjet": 100}, "unknown field `budjet`"),
+        ({"budget": 0}, ">= 1"),
+        ({"mode": "slow"}, "no method 'slow'"),
+        ({"mode": "quick"}, "needs a model"),
+        ({"settings": {"modle": "m"}}, "`modle` is wrong"),
+    ],
+)
+def test_a_wrong_configuration_is_refused_at_once(config, message):
+    with pytest.raises(RunbookError, match=message):
+        Method.configured(config)
 
 
 def test_lines_that_look_like_a_step_stay_in_their_observation():

@@ -117,6 +117,47 @@ def test_a_failed_judge_is_an_error_and_resuming_pays_only_for_it(data, tmp_path
     assert len(read(out, "submission.jsonl")) == 2
 
 
+def test_a_reader_that_runs_out_of_tokens_is_wrong_and_a_silent_one_is_an_error(data, tmp_path):
+    out, silence = tmp_path / "run", Say("")
+
+    def script(request):
+        return silence if "in the garden?" in request.user_text else finder(request)
+
+    with ScriptedModel(script) as reader, ScriptedModel(exact_judge) as judge:
+        assert "reply was empty" in run(data, out, reader, judge, "--retries", 0, status=1).stderr
+        silence.cut_off = True
+        run(data, out, reader, judge)
+    assert read(out, "submission.jsonl")[0]["llm_as_judge_score_list"] == [True, True, False, True]
+
+
+def test_ids_reach_the_official_scorer_as_the_data_writes_them(episodes, tmp_path):
+    episodes[1]["episode_id"] = "2"
+    (data := tmp_path / "data.json").write_text(json.dumps(episodes))
+    with ScriptedModel(finder) as reader, ScriptedModel(exact_judge) as judge:
+        run(data, out := tmp_path / "run", reader, judge, "--method", "longcontext")
+    assert [row["episode_id"] for row in read(out, "answers_*")] == [1, "2"]
+
+
+def test_questions_with_no_answers_are_left_to_a_judge_of_the_evidence(episodes, tmp_path):
+    for pair in (pair for episode in episodes for pair in episode["qa_pairs"]):
+        del pair["answer"]
+    (data := tmp_path / "data.json").write_text(json.dumps(episodes))
+    runs = {tmp_path / "narrow": ["--method", "bm25", "--budget", 15], tmp_path / "wide": []}
+    for out, more in runs.items():
+        runbook("bench", "ama-bench", "--evidence-only", "--data", data, "--out", out, *more)
+
+    def prefers_more_keys(request):
+        a, b = (part.count("holds key") for part in request.user_text.split("Record B starts"))
+        return Say("[[A]]" if a > b else "[[B]]")
+
+    with ScriptedModel(prefers_more_keys) as judge:
+        named = ["--judge", "--judge-model", "j", "--judge-base-url", judge.base_url]
+        assert "B is better\t6" in runbook("bench", "compare", *runs, *named).stdout
+        assert (
+            "'uuid-1-0' has no answer" in run(data, tmp_path / "x", judge, judge, status=2).stderr
+        )
+
+
 def test_a_long_run_keeps_its_start_and_end_within_the_window(episodes, tmp_path):
     episodes[0]["trajectory"][2]["observation"] = "filler " * 160_000
     (data := tmp_path / "long.json").write_text(json.dumps(episodes[:1]))

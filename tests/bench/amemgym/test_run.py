@@ -77,6 +77,14 @@ def test_on_policy(data, tmp_path, method):
     assert everything.count("What suits") == 1 and "2022-01-01" in everything
 
 
+def test_questions_and_probes_are_both_shown_the_latest_statement_first(data, tmp_path):
+    with ScriptedModel(attentive) as reader:
+        run(data, tmp_path / "run", reader, "--openings-only")
+    for asked in ("question", "probe"):
+        shown = [request.system for request in reader.requests if kind(request) == asked][-1]
+        assert re.findall(r"is a (\w+) now", shown) == ["dog", "farm", "cat", "flat"]
+
+
 def test_the_diagnosis_and_memory_score_are_those_worked_out_by_hand(data, tmp_path):
     replies = {
         "question": iter(['{"answer": 0}', '{"answer": 2}', '{"answer": 1}']),

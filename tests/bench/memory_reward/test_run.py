@@ -80,7 +80,7 @@ def test_the_table_is_weighted_by_pairs_and_errors_are_left_out(data, tmp_path):
     table = list(csv.reader((out / "official/results.csv").read_text().splitlines()))
     assert table[0] == ["", "Task", GENERATION, "P-Noise", REASONING, "Avg."]
     assert table[1] == ["0", "8k", "0.5", "0.66667", "0.66667", "0.6"]
-    assert table[2] == ["1", "16k", "-1", "-1", "-1", "-1"]
+    assert table[2] == ["1", "16k", *["-1.0"] * 4]
     assert table[6] == ["5", "AVG.", "0.5", "0.85714", "0.85714", "0.77778"]
     assert RunFolder(out).plan().figures["replies with no verdict"] == 2
     assert "1 of 10 ended in an error" in done.stdout and "accuracy by setting" in done.stdout

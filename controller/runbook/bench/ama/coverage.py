@@ -6,8 +6,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from runbook.bench.ama.data import TRAJECTORY_ID, Data, Episode, trajectory
+from runbook.bench.ama.gathering import Gathering
 from runbook.bench.recall import Recalled
-from runbook.bench.records import Case, Json, Plan
+from runbook.bench.records import Case, Json
 from runbook.bench.runner import Job, Run
 from runbook.bench.scratch import BM25, Method
 from runbook.bench.shown import Shown
@@ -37,23 +38,14 @@ def cited(text: str, count: int) -> Cited:
     return found
 
 
-class Coverage:
+class Coverage(Gathering):
+    metric, caveat = "coverage", "it scores the evidence, not answers"
+
     def __init__(self, data: Data, method: Method) -> None:
-        self.data, self.method = data, method
+        super().__init__(data, method)
         self.labelled = [(e, cases) for e in data.episodes if (cases := _labelled(e))]
         if not self.labelled:
             raise UsageError("No answer here cites a step that its question does not.")
-        self.described, self.kit = method.describe()
-
-    def plan(self) -> Plan:
-        return Plan(
-            "ama-bench",
-            self.method.name,
-            {"memory": {"data": self.data.hash} | self.described},
-            metric="coverage",
-            facts={"data": str(self.data.path)} | (self.kit.identity() if self.kit else {}),
-            caveats=["it scores the evidence, not answers"],
-        )
 
     def execute(self, run: Run) -> None:
         run.execute(

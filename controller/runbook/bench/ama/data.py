@@ -34,13 +34,14 @@ class Step(Struct):
 
 class Question(Struct):
     question: str
-    answer: str
     question_uuid: str
     type: Literal["A", "B", "C", "D"]
+    answer: str | None = None
 
 
 class Episode(Struct):
-    episode_id: int
+    episode_id: int | str
+    """Kept as it is written, since the official scorer looks episodes up by it."""
     task: str
     domain: str
     task_type: str
@@ -57,7 +58,7 @@ class Episode(Struct):
             Case(
                 f"{self.episode_id}/{number}",
                 pair.question,
-                pair.answer,
+                pair.answer or "",
                 groups | {"capability": CAPABILITIES[pair.type]},
             )
             for number, pair in enumerate(self.qa_pairs)
@@ -76,6 +77,10 @@ class Data:
             raise UsageError(f"The data has no domain {unknown[0]!r}: choose from {names}.")
         wanted = {name.lower() for name in domains} or known
         self.episodes = [each for each in episodes if each.domain.lower() in wanted][:limit]
+
+    @property
+    def questions(self) -> list[Question]:
+        return [pair for episode in self.episodes for pair in episode.qa_pairs]
 
     @property
     def caveats(self) -> list[str]:

@@ -11,6 +11,7 @@ from runbook.bench.recall import Recalled
 from runbook.bench.records import Case, Plan
 from runbook.bench.runner import Job, Run
 from runbook.bench.scratch import Method
+from runbook.errors import UsageError
 
 LONG_CONTEXT = "longcontext"
 
@@ -19,6 +20,11 @@ class Experiment:
     def __init__(
         self, data: Data, method: Method | Window, reader: Reader, judge: Judge, first_line: bool
     ) -> None:
+        if lacking := [pair for pair in data.questions if pair.answer is None]:
+            raise UsageError(
+                f"The question {lacking[0].question_uuid!r} has no answer to judge by: give it "
+                "one, or add --evidence-only."
+            )
         self.data, self.method, self.reader, self.judge = data, method, reader, judge
         self.first_line = first_line
         if isinstance(method, Window):

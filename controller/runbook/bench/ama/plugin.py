@@ -13,6 +13,7 @@ from runbook.bench.ama.data import trajectory, unflatten
 from runbook.bench.models import Meter
 from runbook.bench.records import Json
 from runbook.bench.scratch import Method
+from runbook.errors import UsageError
 
 
 def _base() -> Any:
@@ -36,6 +37,8 @@ class EpisodeMemory:
 class RunbookMethod(_base()):  # type: ignore[misc]
     def __init__(self, config_path: str | None = None) -> None:
         self.config: Json = self._load_config(config_path) if config_path else {}
+        if config_path and not self.config:  # the harness reads any other file as empty
+            raise UsageError(f"{config_path} gives no settings: name a .json or .yaml file.")
         self.method = self._parse_config()
 
     def _parse_config(self) -> Method:

@@ -83,6 +83,8 @@ class Judge:
 
 
 def _ask(endpoint: Endpoint, prompt: str, meter: Meter, role: str) -> str:
-    if not (text := meter.ask(endpoint, "", prompt).text).strip():
+    """A model that spent all its tokens on thoughts has replied, and would do the same again."""
+    reply = meter.ask(endpoint, "", prompt)
+    if not (reply.text.strip() or reply.cut_off):
         raise TransientError(f"The {role}'s reply was empty.")
-    return text
+    return reply.text

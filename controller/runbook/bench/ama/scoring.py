@@ -22,7 +22,7 @@ def parse_answers(reply: str, count: int, *, first_line: bool = False) -> list[s
 
 
 def verdict(reply: str) -> bool | None:
-    words = re.findall(r"\b(?:yes|no)\b", _THINKING.sub("", reply).lower())
+    words = re.findall(r"\b(?:yes|no)\b", _THINKING.sub("", reply.lower()))
     return words[-1] == "yes" if words else None
 
 

@@ -89,7 +89,7 @@ class Examination:
         schema = {name: self.user.state_schema[name] for name in question.required_info}
         prompt = self.assistant.prompts.render("diagnosis.md", schema=indented(schema))
         words = "\n".join(f"{name}: {', '.join(values)}" for name, values in schema.items())
-        found = self.assistant.recall(meter, words.replace("_", " "))
+        found = self.assistant.recall(meter, f"How are these now?\n{words.replace('_', ' ')}")
         reply = self.assistant.answer(meter, prompt, found).text
         results = scoring.probed(reply, self.user, period, question)
         return {"query": prompt, "raw_response": reply, "results": results}

@@ -24,12 +24,17 @@ from runbook.bench.scratch import Method
 from runbook.llm import Endpoint
 from runbook.trajectory import well_formed
 
+_HARNESS_KEYS = ("type", "name", "llm_config")
+
 
 class RunbookAgent(import_module("amemgym.assistants.base").BaseAgent):  # type: ignore[misc]
     def __init__(self, config: Json) -> None:
         """`config` is left as it is: the harness saves it, so no key may be filled in."""
         model = config["llm_config"]
-        self._method, self._prompts = Method.configured(config), load_prompts(PROMPTS)
+        ours = {key: value for key, value in config.items() if key not in _HARNESS_KEYS}
+        self._method, self._prompts = Method.configured(ours), load_prompts(PROMPTS)
+        extra = dict(model.get("extra_params", {}))  # the harness gives these to OpenAI's client
+        extra |= extra.pop("extra_body", {})
         self._endpoint = Endpoint(
             model=model["llm_model"],
             base_url=model.get("base_url"),
@@ -37,6 +42,7 @@ class RunbookAgent(import_module("amemgym.assistants.base").BaseAgent):  # type:
             api="chat",
             temperature=model.get("temperature"),
             max_output_tokens=model.get("max_tokens"),
+            extra_body=extra,
         )
         self.reset()
 

@@ -104,7 +104,7 @@ def _table(scored: list[Result]) -> str:
     for number, length in enumerate(lengths):
         scores = (cells[length, column] for column in columns)
         table.writerow(
-            [number, _as_text(length), *(round(fmean(s), 5) if s else -1 for s in scores)]
+            [number, _as_text(length), *(round(fmean(s), 5) if s else -1.0 for s in scores)]
         )
     return text.getvalue()
 

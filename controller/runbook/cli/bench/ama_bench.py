@@ -51,6 +51,7 @@ def command(
     from runbook.bench.ama.coverage import Coverage
     from runbook.bench.ama.data import Data
     from runbook.bench.ama.experiment import LONG_CONTEXT, Experiment
+    from runbook.bench.ama.gathering import Gathering
     from runbook.bench.lme_v2.tokenizer import Tokenizer
     from runbook.bench.models import load_prompts, role_endpoint
     from runbook.bench.runner import Controls
@@ -58,11 +59,13 @@ def command(
 
     flags = {"model": model, "base_url": base_url, "agent": agent, "sandbox": sandbox, "kit": kit}
     memory = None if method == LONG_CONTEXT else Method(method, budget, flags)
-    experiment: Coverage | Experiment
+    experiment: Gathering | Experiment
     if evidence_only:
         if not memory:
             raise UsageError(f"{method} gathers no evidence: choose another --method.")
-        experiment = Coverage(Data(data, domain or [], limit), memory)
+        episodes = Data(data, domain or [], limit)
+        has_answers = any(pair.answer for pair in episodes.questions)
+        experiment = (Coverage if has_answers else Gathering)(episodes, memory)
     else:
         texts, paper = load_prompts(reading.PROMPTS, prompts), reading.REFERENCE_MODEL
         reader, judge = (
