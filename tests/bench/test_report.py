@@ -24,7 +24,7 @@ def make_run(folder, scores, seconds=1.0, workflow="Look.", metric="accuracy", c
     with Run(folder, plan, Controls(), kit) as run:
         jobs = []
         for number, score in enumerate(scores):
-            case = Case(f"q{number}", MARKUP, "gold", {"ability": "ab"[number % 2]})
+            case = Case(f"q{number}", MARKUP, "gold", {"ability": "ab"[number % 2]}, str(shot))
             error = "It broke." if score is None else None
             result = case.result(score=score, error=error, trace={"turns": [turn]}, **shown)
             jobs.append(Job([case], partial(run.record, result)))
@@ -68,12 +68,16 @@ def test_the_page_stands_alone_and_shows_stored_text_as_text(tmp_path):
         assert "a subset; 1 of 3 ended in an error" in page.inner_text(".caveat")
         assert page.locator("svg circle").count() == 3
         assert page.locator("script, img").count() == 0
+        assert page.inner_text(".score").strip() == "75.0% 30.1–95.4, n=4"
+        page.click(".cases > summary")
         case = page.locator(".case").first
         for summary in case.locator("summary").all():
             summary.click()
         assert case.inner_text().count("<script>") == 4
         assert "grep it" in case.inner_text()
-        assert case.locator(".picture").bounding_box()["width"] == 640
+        assert [each.bounding_box()["width"] for each in case.locator(".picture").all()] == [
+            640
+        ] * 2
         page.get_by_label("Hide those").first.check()
         assert page.locator(".cases").first.locator(".case:visible").count() == 1
         assert [url for url in requests if not url.startswith("data:")] == [page.url]

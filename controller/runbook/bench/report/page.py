@@ -16,40 +16,31 @@ from runbook.files import write_whole
 # So that a browser can open a run of whole raw pages. The run folder has everything.
 SHOWN_CHARACTERS = 60_000
 _THUMBNAIL = (640, 640)
+_QUICKEST = 0.0015  # seconds; a logarithmic axis has no place for 0
 
 
 class Frontier:
     """Accuracy over log latency, in the pixels of the page's chart."""
 
-    left, right, top, bottom = 50, 780, 20, 320
+    left, right, top, bottom = 50, 760, 14, 320
 
     def __init__(self, runs: Sequence[Summary]) -> None:
         self.references = runs[0].plan.references
         self.ours = [(run.point, estimate([*run.scores.values()])) for run in runs if run.point]
         self.points = [*self.references, *(point for point, _ in self.ours)]
-        powers = [math.log10(max(point.seconds, 1e-3)) for point in self.points]
+        powers = [math.log10(max(point.seconds, _QUICKEST)) for point in self.points]
         powers += map(math.log10, LAFS_SECONDS) if self.references else []
-        self._first = math.floor(min(powers, default=0) - 0.1)
+        self._first = math.floor(min(powers, default=0))
         self._last = math.ceil(max(powers, default=0) + 0.1)
         self.ticks = [10.0**power for power in range(self._first, self._last + 1)]
         self.window = LAFS_SECONDS
-        self._labels: list[tuple[float, float, float]] = []
 
     def x(self, seconds: float) -> float:
-        share = (math.log10(max(seconds, 1e-3)) - self._first) / (self._last - self._first)
+        share = (math.log10(max(seconds, _QUICKEST)) - self._first) / (self._last - self._first)
         return round(self.left + share * (self.right - self.left), 1)
 
     def y(self, percent: float) -> float:
         return round(self.bottom - percent / 100 * (self.bottom - self.top), 1)
-
-    def label(self, point: Point) -> dict[str, float]:
-        """A place beside the point that no earlier label has."""
-        left, y = self.x(point.seconds) + 8, self.y(point.accuracy) - 6
-        right = left + 7 * len(point.name)
-        while any(a < right and left < b and abs(y - line) < 14 for a, b, line in self._labels):
-            y += 19 if point.accuracy > 20 else -14
-        self._labels.append((left, right, y))
-        return {"x": left, "y": y}
 
     def steps(self, points: Sequence[Point]) -> str:
         """An SVG path of the best accuracy within each budget."""

@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 from runbook.bench.folder import RunFolder
 from runbook.bench.records import Point
-from runbook.bench.report.statistics import estimate, lafs_gain, percentile
+from runbook.bench.report.statistics import Estimate, estimate, lafs_gain, percentile
 
 NOT_COMPARABLE = "not comparable with the leaderboard"
+
+Cell = str | Estimate
 
 
 class Table(NamedTuple):
     title: str
     headers: list[str]
-    rows: list[list[str]]
+    rows: Sequence[Sequence[Cell]]
 
 
 class Summary:
@@ -87,8 +89,10 @@ def tables(runs: Sequence[Summary]) -> Iterator[Table]:
     plan, names = runs[0].plan, [run.marked_name for run in runs]
     headers = ["run", f"{plan.metric} (95% interval)", "errors", "mean s", "p50 s", "p95 s"]
     yield Table(plan.benchmark, headers, [_overview(run) for run in runs])
+    if plan.references and any(run.point for run in runs):
+        yield _lafs(runs)
     for axis in dict.fromkeys(axis for run in runs for axis in run.groups):
-        rows = [
+        rows: list[list[Cell]] = [
             [group, *(_score(run.groups.get(axis, {}).get(group, [])) for run in runs)]
             for group in sorted({group for run in runs for group in run.groups.get(axis, {})})
         ]
@@ -98,30 +102,34 @@ def tables(runs: Sequence[Summary]) -> Iterator[Table]:
         yield Table("figures", ["figure", *names], rows)
     if rows := [row for run in runs for row in _tokens(run)]:
         yield Table("tokens", ["run", "stage", "calls", "input", "cached", "output"], rows)
-    if plan.references and (points := [run.point for run in runs if run.point]):
-        sets = {point.name: [point] for point in points}
-        if len(points) > 1:
-            sets["together*" if any(run.caveats for run in runs) else "together"] = points
-        rows = [[name, f"{lafs_gain(plan.references, ours):+.2f}"] for name, ours in sets.items()]
-        yield Table("LAFS gain", ["run", "gain"], rows)
 
 
-def _score(scores: Sequence[float]) -> str:
-    return str(estimate(scores)) if scores else "-"
+def _lafs(runs: Sequence[Summary]) -> Table:
+    points = [run.point for run in runs if run.point]
+    sets = {point.name: [point] for point in points}
+    if len(points) > 1:
+        sets["together*" if any(run.caveats for run in runs) else "together"] = points
+    references = runs[0].plan.references
+    rows = [[name, f"{lafs_gain(references, ours):+.2f}"] for name, ours in sets.items()]
+    return Table("LAFS gain", ["run", "gain"], rows)
+
+
+def _score(scores: Sequence[float]) -> Cell:
+    return estimate(scores) if scores else "-"
 
 
 def _figure(value: float | None) -> str:
     return "-" if value is None else f"{value:,.4f}".rstrip("0").rstrip(".")
 
 
-def _overview(run: Summary) -> list[str]:
+def _overview(run: Summary) -> list[Cell]:
     latency = ["-"] * 3
     if times := run.seconds:
         latency = [f"{s:.3f}" for s in (fmean(times), *(percentile(times, p) for p in (0.5, 0.95)))]
     return [run.marked_name, _score(list(run.scores.values())), str(run.errors.total()), *latency]
 
 
-def _tokens(run: Summary) -> Iterator[list[str]]:
+def _tokens(run: Summary) -> Iterator[list[Cell]]:
     for stage, used in run.tokens.items():
         counts = (used.calls, used.input_tokens, used.cached_tokens, used.output_tokens)
         yield [run.name, stage, *(f"{count:,}" for count in counts)]

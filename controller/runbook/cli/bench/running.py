@@ -55,7 +55,7 @@ def print_summaries(runs: Sequence["Summary"]) -> None:
 
 def print_titled(table: "Table") -> None:
     say(f"# {table.title}", "bold")
-    print_table(table.headers, table.rows)
+    print_table(table.headers, [list(map(str, row)) for row in table.rows])
     say()
 
 
