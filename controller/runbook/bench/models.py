@@ -54,7 +54,8 @@ def role_endpoint(
     if not model and not (base_url and default):
         paper = f" (the benchmark's own is {default})" if default else ""
         raise UsageError(
-            f"This run needs its {role}: name it with --{role}-model and --{role}-base-url{paper}."
+            f"This run needs its {role} model: "
+            f"name it with --{role}-model and --{role}-base-url{paper}."
         )
     endpoint = Endpoint(
         model=model or default, base_url=base_url, api_key=_setting(role, "api_key"), **sampling

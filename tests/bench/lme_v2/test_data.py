@@ -61,9 +61,9 @@ def test_files_as_windows_saves_them_are_read_the_same(data, tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("questions.jsonl", "mc_choice_match", "eval", "line 2: there is no scoring function"),
-        ("questions.jsonl", '"procedure"', '"steps"', "line 4: there is no question type"),
-        ("questions.jsonl", "secret-steps", "secret-static", "line 4: an earlier question"),
+        ("questions.jsonl", "mc_choice_match", "eval", "jsonl:2 .* no scoring function"),
+        ("questions.jsonl", '"procedure"', '"steps"', "jsonl:4 .* no question type"),
+        ("questions.jsonl", "secret-steps", "secret-static", "2 questions .*'secret-static'"),
         ("questions.jsonl", "gotcha.png", "gone.png", "image of question 'secret-gotcha'"),
         ("haystacks/lme_v2_small.json", "secret-steps", "x", "no haystack for 'secret-steps'"),
         ("haystacks/lme_v2_small.json", "batch-modify", "absent", "names 'absent'"),

@@ -86,7 +86,8 @@ def test_the_adapter_gives_the_harness_the_evidence_of_our_own_run(bench, checko
     bench("--tier", "medium")
     launch = ["bench", "lme-v2-official", checkout, "--data", data, "--tier", "medium"]
     launch += ["--store", data.parent / "store", "--out", tmp_path / "theirs"]
-    runbook(*launch, "--base-url", "http://me:plain-key@127.0.0.1:9/v1", "--", "--model=mine")
+    url = bench.model.base_url.replace("//", "//me:plain-key@")
+    runbook(*launch, "--base-url", url, "--", "--model=mine")
     assert not any("plain-key" in f.read_text() for f in tmp_path.glob("theirs/**/*.json"))
     contexts = {}
     for domain in ("web", "enterprise"):

@@ -1,14 +1,15 @@
 """The data set in its official layout, and its one ingest."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
 from runbook.bench import download
+from runbook.bench.datafile import read_rows
 from runbook.bench.folder import read_json
 from runbook.bench.lme_v2 import screenshots
 from runbook.bench.lme_v2.scoring import Rule
@@ -141,13 +142,8 @@ class Data:
 
 
 def _read_questions(path: Path) -> list[Question]:
-    questions: dict[str, Question] = {}
-    for number, line in enumerate(path.read_bytes().splitlines(), 1):
-        try:
-            if text := line.decode("utf-8-sig").strip():
-                question = msgspec.json.decode(text, type=Question)
-                if questions.setdefault(question.id, question) is not question:
-                    raise ValueError(f"an earlier question has the id {question.id!r}")
-        except (msgspec.DecodeError, ValueError) as error:
-            raise UsageError(f"Cannot read {path}, line {number}: {error}.") from None
-    return list(questions.values())
+    questions = read_rows(path, Question, "a question")
+    ((id, count),) = Counter(question.id for question in questions).most_common(1)
+    if count > 1:
+        raise RunbookError(f"{count} questions of {path} have the id {id!r}.")
+    return questions

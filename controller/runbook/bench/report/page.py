@@ -16,7 +16,7 @@ from runbook.files import write_whole
 # So that a browser can open a run of whole raw pages. The run folder has everything.
 SHOWN_CHARACTERS = 60_000
 _THUMBNAIL = (640, 640)
-_QUICKEST = 0.0015  # seconds; a logarithmic axis has no place for 0
+_QUICKEST = 0.001  # seconds; a logarithmic axis has no place for 0
 
 
 class Frontier:
