@@ -76,13 +76,17 @@ class Excerpt:
         ]
         if step.action:
             place = f" on '{one_line(self.view.came_from, 36)}'" if self.view.came_from else ""
-            failure = f", which FAILED: {one_line(step.error, 100)}" if step.error else ""
+            # An action that timed out has often worked all the same.
+            verb = "reported" if self.view.came_from or self.view.appeared else "FAILED"
+            failure = f", which {verb}: {one_line(step.error, 100)}" if step.error else ""
             lines.append(f"after: {one_line(step.action, 120)}{place}{failure}")
         return "\n".join(lines)
 
     def write(self, elsewhere: Mapping[str, str], *, numbered: bool = False) -> str:
         """`elsewhere` gives, for a block's text, the citation under which it is quoted."""
         head = [self.lead, self.header] if self.lead else [self.header]
+        if numbered and self.view.step.images:
+            head.append("(has a screenshot)")
         return "\n".join(head + self.body(elsewhere, numbered=numbered))
 
     def body(self, elsewhere: Mapping[str, str], *, numbered: bool = False) -> list[str]:

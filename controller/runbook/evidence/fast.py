@@ -6,6 +6,7 @@ from runbook.evidence import assembly, packing, runs
 from runbook.evidence.assembly import Section
 from runbook.evidence.excerpts import Excerpt
 from runbook.evidence.inquiry import Inquiry
+from runbook.evidence.sequel import SEQUEL, sequel
 from runbook.evidence.story import story
 from runbook.evidence.timeline import timeline
 from runbook.search.matching import best_first
@@ -15,6 +16,8 @@ from runbook.search.ranking import pick
 SPARE_STATES = 6
 TIMELINE_SHARE = 0.07
 LATEST = " · the latest here"
+SEQUELS = 2
+SEQUEL_WEIGHT = 0.8
 STORIES = 2
 STORY_SHARE = 0.5
 PROCEDURES = 3
@@ -47,6 +50,11 @@ def excerpts(inquiry: Inquiry, count: int) -> list[Excerpt]:
         return []
     weights = dict(pick(haystack, scores, count))
     captions = dict.fromkeys(scores.lookalikes, "looks like the question's screenshot")
+    if inquiry.question.asks_effect or inquiry.image:
+        for state, weight in list(weights.items())[:SEQUELS]:
+            if haystack.is_page[state] and (later := sequel(haystack, state)):
+                weights[later] = max(weights.get(later, 0), weight * SEQUEL_WEIGHT)
+                captions.setdefault(later, SEQUEL)
     best_of_run = {int(haystack.runs[state]): state for state in reversed(weights)}
     for state in sorted(best_of_run.values(), key=lambda state: -weights[state])[:STORIES]:
         if not haystack.is_page[state] and weights[state] > STORY_SHARE:
@@ -87,6 +95,8 @@ def _timeline(inquiry: Inquiry, characters: int, best: Excerpt) -> list[Section]
 def _procedures(inquiry: Inquiry, characters: int) -> list[Section]:
     haystack = inquiry.haystack
     room = int(characters * PROCEDURE_SHARES[inquiry.question.is_procedural])
+    if inquiry.question.is_procedural:
+        room = max(room, min(characters // 3, PROCEDURE_CHARACTERS - 200))
     found: dict[str, Section] = {}
     for run in best_first(inquiry.scores.runs, 4 * PROCEDURES).tolist():
         states = haystack.states(run)

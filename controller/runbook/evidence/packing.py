@@ -1,12 +1,15 @@
 """Chooses the blocks of ranked states that tell the most for their length, within a budget."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain
 
 from runbook.evidence.excerpts import Excerpt
 from runbook.evidence.relevance import Relevance
+from runbook.evidence.sequel import SEQUEL
 from runbook.search.blocks import Part
 
 # What a block is worth when no word of the question is in it, and how much such words add.
@@ -21,6 +24,12 @@ PRIORS = {
 }
 RELEVANCE = dict.fromkeys(Part, 8.0) | {Part.RECORD: 3.2, Part.CHROME: 5.6}
 APPEARED = 1.5
+# A page says at its top how an action turned out.
+OUTCOME = 8.0
+OUTCOME_DEPTH = 400
+FURNITURE_PAGES = 3
+FURNITURE_SHARE = 0.6
+FURNITURE_NOVELTY = 0.6
 # A prior halves this many characters into a page, and into a log's state.
 PAGE_DEPTH = 2500
 LOG_DEPTH = 1000
@@ -53,8 +62,9 @@ def offers(excerpts: Sequence[Excerpt], relevance: Relevance) -> list[Offer]:
     """Every block that does not repeat one of a better state, best first."""
     found: list[Offer] = []
     seen: set[str] = set()
+    furniture = _furniture(excerpts)
     for excerpt in excerpts:
-        make = _page_offers if excerpt.is_page else _log_offers
+        make = partial(_page_offers, furniture) if excerpt.is_page else _log_offers
         own = [o for o in make(excerpt, relevance.with_neighbours(excerpt.view), seen) if o.worth]
         for offer in own:
             offer.worth /= (len(offer.text) + 60) ** LENGTH_POWER
@@ -79,14 +89,32 @@ def fill(ranked: list[Offer], characters: int, max_states: int) -> list[Offer]:
     return taken
 
 
-def _page_offers(excerpt: Excerpt, relevance: list[float], seen: set[str]) -> Iterator[Offer]:
+def _furniture(excerpts: Sequence[Excerpt]) -> set[str]:
+    """Lines of several different pages: a site's header and menus, where no role says so."""
+    by_page: defaultdict[str, set[str]] = defaultdict(set)
+    for excerpt in excerpts:
+        if excerpt.is_page:
+            by_page[excerpt.view.step.page].update(*(_lines(t) for _, t in excerpt.view.blocks))
+    counts = Counter(chain.from_iterable(by_page.values()))
+    least = max(FURNITURE_PAGES, FURNITURE_SHARE * len(by_page))
+    return {line for line, count in counts.items() if count >= least}
+
+
+def _page_offers(
+    furniture: set[str], excerpt: Excerpt, relevance: list[float], seen: set[str]
+) -> Iterator[Offer]:
     appeared, depth, weight = set(excerpt.view.appeared), 0, excerpt.weight**WEIGHT_POWER
+    is_outcome = excerpt.caption == SEQUEL and not appeared
     for (part, text), lines, match in zip(
         excerpt.view.blocks, excerpt.ranges, relevance, strict=True
     ):
+        if part == Part.CONTENT and _novelty(text, furniture) < FURNITURE_NOVELTY:
+            part = Part.CHROME
         worth = PRIORS[part] / (1 + depth / PAGE_DEPTH) + RELEVANCE[part] * match
         if appeared and part != Part.RECORD and not appeared.isdisjoint(lines):
             worth += APPEARED
+        elif is_outcome and part in (Part.CONTENT, Part.NOTICE):
+            worth += OUTCOME / (1 + depth / OUTCOME_DEPTH) ** 2
         depth += len(text) if part == Part.CONTENT else 0
         yield Offer(excerpt, lines, text, weight * worth * _novelty(text, seen))
 

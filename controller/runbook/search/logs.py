@@ -20,9 +20,9 @@ FROM_NEXT = 0.25
 FADING = 0.5
 REACH = 3
 RUN_WEIGHT = 0.4
-RUN_SATURATION = 0.8
-RUN_LENGTH_EFFECT = 0.5
-GOAL_WEIGHT = 0.5
+RUN_SATURATION = 3
+RUN_LENGTH_EFFECT = 0.85
+GOAL_WEIGHT = 0.05
 # A question of this many terms is as much about a whole run as about any state of it.
 LONG_QUESTION = 25
 NAMED_WEIGHT = 2.0

@@ -1,5 +1,7 @@
 """What a screenshot looks like from afar, to find the states that resemble a question's image."""
 
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +10,11 @@ from numpy.typing import NDArray
 WIDTH, HEIGHT = 48, 27
 LOOK_BYTES = WIDTH * HEIGHT
 
-# A user's screenshot often lacks an edge of the window. Each is (left, top, right, bottom).
-_MARGINS = [(0.0, 0.0, 0.0, 0.0)] + [
-    (left * size, top * size, (1 - left) * size, (1 - top) * size)
-    for size in (0.06, 0.12, 0.2)
-    for left in (0, 0.5, 1)
-    for top in (0, 0.5, 1)
+# A user's screenshot often lacks an edge of the window. Each is what it lacks on the two sides.
+_MARGINS = [(0.0, 0.0)] + [
+    (side * size, (1 - side) * size) for size in (0.04, 0.08, 0.13, 0.2) for side in (0, 0.5, 1)
 ]
+SHORTLIST = 500
 
 
 def look(path: Path) -> bytes:
@@ -33,20 +33,27 @@ def look(path: Path) -> bytes:
 
 def resemblance(wanted: bytes, looks: NDArray[np.uint8]) -> NDArray[np.float32]:
     """For each row of `looks`, its correlation with `wanted` under the best crop, from -1 to 1."""
+    # What most screenshots share, such as the site's header, says little about which one it is.
+    usual = looks.mean(axis=0, dtype=np.float32) / 2
+    known = _unit(looks - usual)
+    crops = _unit(np.array(list(_placed(wanted, usual + usual))) - usual)
+    # Crops that are the same across as down find the candidates, and the rest settle them.
+    scores: NDArray[np.float32] = (known @ crops[:: len(_MARGINS) + 1].T).max(axis=1)
+    best = np.argsort(-scores)[:SHORTLIST]
+    scores[best] = (known[best] @ crops.T).max(axis=1)
+    return scores
+
+
+def _placed(wanted: bytes, background: NDArray[np.float32]) -> Iterator[NDArray[np.float32]]:
     from PIL import Image
 
     image = Image.frombytes("L", (WIDTH, HEIGHT), wanted)
-    # What most screenshots share, such as the site's header, says little about which one it is.
-    usual = looks.mean(axis=0, dtype=np.float32) / 2
-    placed = []
-    for left, top, right, bottom in _MARGINS:
+    for (left, right), (top, bottom) in product(_MARGINS, repeat=2):
         x, y = round(left * WIDTH), round(top * HEIGHT)
         size = (WIDTH - x - round(right * WIDTH), HEIGHT - y - round(bottom * HEIGHT))
-        canvas = (usual * 2).reshape(HEIGHT, WIDTH).copy()
+        canvas = background.reshape(HEIGHT, WIDTH).copy()
         canvas[y : y + size[1], x : x + size[0]] = image.resize(size, Image.Resampling.BILINEAR)
-        placed.append(canvas.ravel())
-    scores: NDArray[np.float32] = (_unit(looks - usual) @ _unit(placed - usual).T).max(axis=1)
-    return scores
+        yield canvas.ravel()
 
 
 def _unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -20,6 +20,8 @@ PART_WEIGHT = 0.4
 PAIR_WEIGHT = 0.5
 LONG_TEXT = 600
 REPEAT_POWER = 0.5
+TITLE_CHARACTERS = 200
+TITLE_WEIGHT = 4
 
 _SENTENCE_END = re.compile(r"\n+|(?<=[a-z\d)\]\"'`][.?!])\s+(?=[A-Z])|(?= and I\b)")
 _SETTING = re.compile(r"(?:I|We)(?: am|'m| are|'re)? (?:using|use|work(?:ing)? (?:with|in|on))\b")
@@ -30,8 +32,15 @@ _ANSWER_FORMAT = re.compile(
     r"|\bseparate.{0,40}\b(?:comma|semicolon)",
     re.IGNORECASE,
 )
-_PAST = re.compile(r"\b(?:did|was|were|had|when|ago|earlier|previous(?:ly)?|used to|\d{4})\b", re.I)
-_PRESENT = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur|now|nowadays|current(?:ly)?|latest|still)\b")
+_PAST = re.compile(
+    r"\b(?:did|was|were|had|ago|earlier|previous(?:ly)?|used to|\d{4}"
+    r"|when (?:is|are|do|does|will|has|have))\b",
+    re.IGNORECASE,
+)
+_PERSONAL = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur|[Tt]he user|now|still)\b")
+_LATEST = re.compile(
+    r"\b(?:nowadays|these days|current(?:ly)?|latest|most recent(?:ly)?|at present|last$)\b", re.I
+)
 _QUOTED = re.compile(
     r"\"([^\"\n]{1,80})\"|`([^`\n]{1,80})`|“([^”\n]{1,80})”|(?<!\w)'([^'\n]{1,80})'"
 )
@@ -40,6 +49,7 @@ _PROCEDURAL = re.compile(
     r"|process|sequence|normally|usual(?:ly)?|typical(?:ly)?|in order|why|stuck|fail\w*)\b",
     re.IGNORECASE,
 )
+_EFFECT = re.compile(r"\b(?:after|once|happens?|why|fails?|errors?|message|banner)\b", re.I)
 
 # Words for asking, which a page seldom means in the same sense.
 _ASKING = terms(
@@ -82,6 +92,7 @@ class Question:
     joined: dict[str, float] = field(default_factory=dict)
     """The terms that the index holds for neighbouring words, with their weights."""
     is_procedural: bool = False
+    asks_effect: bool = False
     is_about_now: bool = False
     steps: Steps = field(default_factory=Steps)
 
@@ -91,7 +102,7 @@ class Question:
 
 def parse(text: str) -> Question:
     asks = text.partition("?")[0]
-    is_about_now = bool(_PRESENT.search(asks)) and not _PAST.search(asks)
+    is_about_now = bool(_LATEST.search(asks) or (_PERSONAL.search(asks) and not _PAST.search(asks)))
     question = Question(is_about_now=is_about_now, steps=parse_steps(text))
     sentences = [found for sentence in _SENTENCE_END.split(text) if (found := sentence.strip())]
     asked = [s for s in sentences if s.endswith("?") or not _ANSWER_FORMAT.search(s)]
@@ -99,6 +110,7 @@ def parse(text: str) -> Question:
         question.setting = terms(asked.pop(0)) - _ASKING
     for sentence in asked or sentences:
         question.is_procedural |= bool(_PROCEDURAL.search(sentence))
+        question.asks_effect |= bool(_EFFECT.search(sentence))
         for term, weight in _weighed(sentence):
             question.weigh(term, weight)
         for term in pair_terms(sentence):
@@ -106,13 +118,22 @@ def parse(text: str) -> Question:
         # A word may be a pair on the page: `homepage`, `Home page`.
         question.joined |= dict.fromkeys(_LONG_WORD.findall(sentence.lower()), PAIR_WEIGHT)
         question.pairs.update(pairwise(terms_in_order(sentence)))
-    # In a long text, such as a bug report, what is said again matters more.
-    for term, count in Counter(terms_in_order(text)).items() if len(text) > LONG_TEXT else ():
-        if term in question.weights:
-            question.weights[term] *= count**REPEAT_POWER
+    _weigh_report(question, text)
     for term in sorted(question.setting):
         question.weigh(term, SETTING_WEIGHT)
     return question
+
+
+def _weigh_report(question: Question, text: str) -> None:
+    """In a long text, such as a bug report, the title and what is said again matter more."""
+    for term, count in Counter(terms_in_order(text)).items() if len(text) > LONG_TEXT else ():
+        if term in question.weights:
+            question.weights[term] *= count**REPEAT_POWER
+    title, _, body = map(str.strip, text.strip().partition("\n"))
+    is_short = len(title) < min(TITLE_CHARACTERS, len(body))
+    if is_short and "?" not in title and not question.setting:
+        for term in question.weights.keys() & terms(title):
+            question.weights[term] *= TITLE_WEIGHT
 
 
 def _weighed(sentence: str) -> Iterator[tuple[str, float]]:

@@ -40,10 +40,15 @@ class Pick(NamedTuple):
 def pick(
     haystack: Haystack, scores: Scores, count: int, least_gain: float = LEAST_GAIN
 ) -> list[Pick]:
-    states = _candidates(haystack, scores.states, max(CANDIDATES, 2 * count))
+    enough = max(CANDIDATES, 2 * count)
+    considered = _candidates(haystack, scores.states, enough)
+    states = considered[:enough]
     if not len(states):
         return []
     if not haystack.is_page[states].any():
+        # A few long runs can hold all the best states, so each other run enters with its best.
+        leaders = np.unique(haystack.runs[considered], return_index=True)[1]
+        states = considered[np.union1d(np.arange(len(states)), np.sort(leaders)[:enough])]
         return _pick_from_logs(haystack, scores, states, count, least_gain)
     offered = _by_term(len(haystack), scores, states)
     lines = np.unpackbits(haystack.signatures(states).view(np.uint8), axis=1).astype(np.float32)
@@ -105,7 +110,7 @@ def _candidates(haystack: Haystack, scores: Floats, count: int) -> Ints:
     mixer = np.arange(1, 2 * signatures.shape[1], 2, dtype=np.uint64)
     forms = (signatures * mixer).sum(axis=1) + haystack.pages[states].astype(np.uint64)
     forms = np.where(haystack.is_page[states], forms, ~states.astype(np.uint64))
-    return states[np.sort(np.unique(forms, return_index=True)[1])[:count]]
+    return states[np.sort(np.unique(forms, return_index=True)[1])]
 
 
 def _by_term(size: int, scores: Scores, states: Ints) -> Floats:

@@ -16,6 +16,7 @@ FROM_PREVIOUS = 0.1
 FROM_NEXT = 0.05
 POPULARITY = 0.02
 LOOK_WEIGHT = 1.5
+LOOK_POWER = 8
 LOOKALIKE = 0.8
 
 
@@ -49,7 +50,8 @@ def score(haystack: Haystack, question: Question, look: bytes = b"") -> Scores:
     lookalikes = set()
     if look:
         likeness = np.clip(haystack.resemblance(look), 0, 1)
-        context += max(own.max(), 1) * LOOK_WEIGHT * likeness**6
+        closeness = likeness / max(likeness.max(), LOOKALIKE)
+        context += max(own.max(), 1) * LOOK_WEIGHT * closeness**LOOK_POWER
         lookalikes = set(np.flatnonzero(likeness > max(LOOKALIKE, likeness.max() - 0.03)).tolist())
     states = (own + context) * factor
     best = np.zeros(len(haystack.ids), np.float32)

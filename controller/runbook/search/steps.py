@@ -14,17 +14,31 @@ SIDE = 0.15
 END = 0.25
 MAX_NAMED = 200
 
-_STEP = r"(?:steps?|turns?|states?|actions?)(?:[ _](?:index|indices|idx|numbers?))?[ #:(]*"
+_NOUN = r"(?:step|turn|action)"
+_STEP = rf"(?:{_NOUN}s?|(?<!United )states?)(?:[ _](?:index|indices|idx|numbers?))?[ #:(]*"
 _NUMBER = r"\d{1,6}\b(?!\.\d)"
-_RANGE = rf"\s*(?:[-–—]|to|through|until)\s*(?:{_STEP})?"
+_RANGE = rf"\s*(?:[-–—]|\.\.|(?:up )?to|through|thru|until)\s*(?:{_STEP})?"
 _LIST = rf"(?:\s*,\s*(?:and |or )?|\s*(?:and|or|&|/|→)\s*)(?:{_STEP})?"
+_AFTER = ("after", "since", "following")
 _MENTION = re.compile(
-    rf"(?:\b(before|by|until|up to|prior to|after|since|following|between)\s+(?:the\s+)?)?"
+    rf"(?:\b(\d{{1,4}}) {_NOUN}s? )?"
+    rf"(?:\b(before|by|until|up to|prior to|between|{'|'.join(_AFTER)})\s+(?:the\s+)?)?"
     rf"\b{_STEP}-?({_NUMBER}(?:(?:{_RANGE}|{_LIST}){_NUMBER})*)",
     re.IGNORECASE,
 )
 _SPAN = re.compile(rf"(\d+)(?:{_RANGE}(\d+))?", re.IGNORECASE)
-_COUNTED = re.compile(r"\b(first|last|final) (?:(\d{1,4}) )?(?:step|turn|action)", re.IGNORECASE)
+_COUNTED = re.compile(
+    rf"\b(first|last|final) (\d{{1,4}}) {_NOUN}s?\b(?! (?:after|since|following|before))", re.I
+)
+_CARDINALS = """zero one two three four five six seven eight nine ten eleven twelve thirteen
+    fourteen fifteen sixteen seventeen eighteen nineteen twenty""".split()  # noqa: SIM905
+_ORDINALS = "second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
+_CARDINAL = re.compile(rf"\b(?:{'|'.join(_CARDINALS)})\b", re.IGNORECASE | re.ASCII)
+_ORDINAL = re.compile(
+    rf"\b(\d{{1,6}}(?:st|nd|rd|th)|{'|'.join(_ORDINALS)})([- ](?:to[- ])?last)? {_NOUN}\b",
+    re.IGNORECASE | re.ASCII,
+)
+_THOUSANDS = re.compile(r"(?<=\b\d),(?=\d{3}\b)")
 _EARLY = re.compile(r"\b(?:first|initial(?:ly)?|earliest|beginning|start(?:ed)?)\b", re.IGNORECASE)
 _LATE = re.compile(
     r"\b(?:last|final(?:ly)?|eventual(?:ly)?|ultimately|end(?:ed)?)\b", re.IGNORECASE
@@ -71,19 +85,25 @@ class Steps:
 
 def parse_steps(text: str) -> Steps:
     found = Steps(early=bool(_EARLY.search(text)), late=bool(_LATE.search(text)))
-    for relation, numbers in _MENTION.findall(text)[:MAX_NAMED]:
+    text = _CARDINAL.sub(lambda word: str(_CARDINALS.index(word[0].casefold())), text)
+    for reach, relation, numbers in _MENTION.findall(_THOUSANDS.sub("", text))[:MAX_NAMED]:
         spans = [sorted((int(a), int(b or a))) for a, b in _SPAN.findall(numbers)[:MAX_NAMED]]
         relation = relation.lower()
         if relation == "between":
             spans = [[min(spans)[0], max(spans)[1]]]
-        elif relation in ("after", "since", "following"):
+        elif relation in _AFTER:
             found.after = spans[0][0]
+            spans[-1][1] += int(reach or 0)
         elif relation:
             found.before = spans[-1][1]
+            spans[0][0] = max(spans[0][0] - int(reach or 0), 0)
         found.spans += [(first, last) for first, last in spans]
     for end, count in _COUNTED.findall(text)[:2]:
-        if count:
-            size = max(int(count), 1)
-            found.spans.append((0, size - 1) if end.lower() == "first" else (-size, -1))
+        size = max(int(count), 1)
+        found.spans.append((0, size - 1) if end.lower() == "first" else (-size, -1))
+    for word, from_end in _ORDINAL.findall(text)[:MAX_NAMED]:
+        place = int(word[:-2]) if word[0].isdigit() else _ORDINALS.index(word.casefold()) + 2
+        # People count from 0 or from 1.
+        found.spans.append((-place, -place) if from_end else (max(place - 1, 0), place))
     found.wants_timeline = bool(found.spans or _ABOUT_ORDER.search(text))
     return found

@@ -1,0 +1,48 @@
+from datetime import datetime
+
+from tests.support.pages import cited, message, run, tool
+
+
+def test_a_fix_is_told_from_the_problem_to_its_check(holding):
+    reading = [tool("read", f"src/module{n}.py", f"import part{n}") for n in range(30)]
+    session = run(
+        "fix",
+        message("Uploads crash on empty files."),
+        *reading,
+        tool("run", "pytest tests/test_upload.py", "ZeroDivisionError: by zero", error=True),
+        tool("edit", "src/upload.py", "+ if not size: return"),
+        tool("run", "pytest tests/test_upload.py", "3 passed"),
+        message("It is mended.", "assistant"),
+        started=datetime(2026, 5, 4),
+    )
+    text = holding(session).query("How did we fix the ZeroDivisionError?", budget=400).text
+    told = ["2026-05-04", "the problem", "what failed", "the edit", "if not size", "3 passed"]
+    places = [text.index(part) for part in told]
+    assert places == sorted(places)
+
+
+def test_a_hit_in_a_huge_output_shows_the_matching_part(holding):
+    lines = [f"compiling unit {n}" for n in range(50_000)]
+    lines[31_000] = "warning: libfrob is deprecated"
+    memory = holding(run("build", tool("run", "make", "\n".join(lines))))
+    text = memory.query("What was said of libfrob?", budget=1000).text
+    assert "$ make" in text and "warning: libfrob is deprecated" in text
+
+
+def test_named_steps_are_shown_and_actions_are_counted(holding):
+    moves = [tool("", "left" if n % 3 else "up", f"You are in room {n * 7}.") for n in range(60)]
+    memory = holding(run("maze", *moves))
+    evidence = memory.query("How many moves went up, and what was seen at steps 41-42?")
+    assert {"maze:41", "maze:42"} <= set(cited(evidence))
+    assert "counts: left 40, up 20" in evidence.text
+
+
+def test_the_latest_statement_comes_first_and_is_marked(holding):
+    said = {3: "I live in Oslo, a city that I love.", 9: "I live in Lima.", 6: "I live in Rome."}
+    chats = [
+        run(f"chat-{month}", message(text), started=datetime(2026, month, 1))
+        for month, text in said.items()
+    ]
+    evidence = holding(*chats).query("Where do I live?")
+    assert cited(evidence) == ["chat-9:0", "chat-6:0", "chat-3:0"]
+    assert "2026-09-01 · the latest here" in evidence.text
