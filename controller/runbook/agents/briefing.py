@@ -13,9 +13,9 @@ from runbook.search.ranking import pick
 from runbook.search.views import one_line
 
 # With the instructions and the tools, these come to under 12,000 tokens.
-CANDIDATE_CHARACTERS = 28_000
-DIRECTORY_CHARACTERS = 5_500
-DIRECTORY_PICKS = 170
+CANDIDATE_CHARACTERS = 30_000
+DIRECTORY_CHARACTERS = 3_000
+DIRECTORY_PICKS = 100
 
 
 @dataclass
