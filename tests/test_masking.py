@@ -263,7 +263,19 @@ def test_json_values_are_masked_by_content_and_by_name():
 
 
 def test_json_keys_that_are_secrets_keep_their_values_apart():
-    assert mask_json({KEYS[0]: 1, KEYS[1]: 2}) == {MASK: 1, f"{MASK}'": 2}
+    assert mask_json({KEYS[0]: 1, KEYS[1]: 2}) == {MASK: 1, f"{MASK} 2": 2}
+
+
+def test_escaped_blank_lines_after_a_keys_first_line():
+    """Each could once be read in two ways, and all the combinations were tried."""
+    text = (BEGIN + r"\\n" * 39 + " no key. ") * 1000
+    assert mask(text) is text
+
+
+def test_a_value_of_many_words_joined_by_underscores():
+    """Judging it once took twice as long for each further word."""
+    assert mask("DB_PASSWORD=" + "word_" * 39) == f"DB_PASSWORD={MASK}"
+    assert mask("DB_PASSWORD=my_own-key_xxxx") == "DB_PASSWORD=my_own-key_xxxx"
 
 
 def test_json_of_any_depth():

@@ -13,14 +13,13 @@ from runbook.kit import Kit
 from runbook.llm import Endpoint, probe
 from runbook.search.schema import INDEX_NAME
 from runbook.settings import Settings
+from runbook.store import audit
 from runbook.store.database import version
 from runbook.store.migrations import FORMAT_VERSION
-from runbook.store.store import RECORD
+from runbook.store.store import RECORD, RESTORE, folder_of, is_emptied
 from runbook_sandbox import Check, SandboxError, available_backend, diagnose
 
 Status = Literal["ok", "notice", "failed"]
-
-_RESTORE = "restore it from a backup, or ingest into a new store"
 
 
 class Finding(NamedTuple):
@@ -33,7 +32,7 @@ class Finding(NamedTuple):
 
 def examine(settings: Settings, *, store_must_exist: bool) -> Iterator[Finding]:
     yield _sqlite()
-    yield from _store(settings.store.expanduser().absolute(), store_must_exist)
+    yield from _store(folder_of(settings.store), store_must_exist)
     yield from _sandbox(settings)
     if settings.kit:
         yield _attempt("kit", lambda: f"{settings.kit}, hash {Kit.load(settings.kit).hash}")
@@ -77,8 +76,8 @@ def _store(folder: Path, must_exist: bool) -> Iterator[Finding]:
 def _record(record: Path) -> Finding:
     if not os.access(record, os.R_OK | os.W_OK):
         return Finding("store", "failed", f"cannot write to {record}", "change its owner or mode")
-    if damage := _damage(record):
-        return Finding("store", "failed", f"{record} is damaged ({damage})", _RESTORE)
+    if damage := "it is empty" if is_emptied(record.parent) else _damage(record):
+        return Finding("store", "failed", f"{record} is damaged ({damage})", RESTORE)
     with _open(record) as connection:
         found = version(connection)
     detail = f"{record.parent}, format {found}"
@@ -87,11 +86,20 @@ def _record(record: Path) -> Finding:
         return Finding("store", "failed", detail, "upgrade runbook")
     if found < FORMAT_VERSION:
         return Finding("store", "notice", detail, "nothing: its next use upgrades it")
+    try:
+        with _open(record) as connection:
+            faults = list(audit.faults(connection, record.parent))
+    except sqlite3.DatabaseError as error:
+        return Finding("store", "failed", f"{record} is damaged ({error})", RESTORE)
+    if faults:
+        named = "; ".join(faults[:10]) + f"; and {len(faults) - 10} more" * (len(faults) > 10)
+        fix = "`runbook forget` these together, and ingest them again"
+        return Finding("store", "failed", f"damaged: {named}", fix)
     return Finding("store", "ok", f"{detail}, intact and writable")
 
 
 def _indexes(files: list[Path], record: Path) -> Finding:
-    damaged = {file.parent.name: damage for file in files if (damage := _damage(file))}
+    damaged = {file.parent.name: damage for file in files if (damage := _index_damage(file))}
     if not damaged:
         return Finding("indexes", "ok", f"{len(files)} checked")
     try:
@@ -102,6 +110,22 @@ def _indexes(files: list[Path], record: Path) -> Finding:
     named = [f"scope {scopes.get(key, key)!r} ({damage})" for key, damage in damaged.items()]
     fix = "run `runbook reindex --scope NAME` for each"
     return Finding("indexes", "failed", f"damaged: {', '.join(named)}", fix)
+
+
+def _index_damage(file: Path) -> str:
+    if damage := _damage(file):
+        return damage
+    try:
+        with _open(file) as connection:
+            rows = (
+                connection.execute("SELECT steps, views FROM sheaves")
+                if version(connection)
+                else ()
+            )
+            is_whole = all(audit.is_whole(packed) for row in rows for packed in row)
+    except sqlite3.DatabaseError as error:
+        return str(error)
+    return "" if is_whole else "a checksum is wrong"
 
 
 def _damage(file: Path) -> str:

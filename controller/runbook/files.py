@@ -1,6 +1,7 @@
 """Writing a file that others may be reading."""
 
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -13,5 +14,6 @@ def write_whole(path: Path, data: bytes) -> None:
         partial.chmod(0o644)
         partial.replace(path)
     except OSError:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
         raise

@@ -1,16 +1,16 @@
 """The facade that every interface calls."""
 
 import os
-import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args
 
-from runbook.agents.trace import Trace, Traces
+from runbook.agents import erasing
+from runbook.agents.trace import Trace, Traces, keep
 from runbook.errors import RunbookError, UsageError
 from runbook.evidence import assembly, browsing, fast, hits
 from runbook.evidence.inquiry import DEFAULT_BUDGET, DEFAULT_IMAGES, DEFAULT_STATES, Inquiry
@@ -20,12 +20,14 @@ from runbook.search.haystack import Filter, Haystack
 from runbook.search.index import Index
 from runbook.settings import Mode, Settings
 from runbook.store import Scope, Store, Written
+from runbook.store.images import MAX_BYTES, MAX_PIXELS, is_usable
 from runbook.trajectory import State, Trajectory, well_formed
 
 if TYPE_CHECKING:
     from runbook.agents.crew import Crew
 
 FilePath = str | os.PathLike[str]
+MAX_QUESTION_LENGTH = 1_000_000
 
 
 class Memory:
@@ -62,12 +64,14 @@ class Memory:
             from runbook.formats.lme_v2 import convert
 
             trajectory = convert(dict(trajectory), Path(root) if root else None)
+        self.index.rewind()
         written = self.scope.put(trajectory)
         self.index.catch_up()
         return written
 
     def append(self, trajectory_id: str, states: Iterable[State]) -> Written:
         """Add states to a stored trajectory. Its citations stay valid."""
+        self.index.rewind()
         written = self.scope.append(trajectory_id, states)
         self.index.catch_up()
         return written
@@ -91,6 +95,7 @@ class Memory:
         started = time.perf_counter()
         mode = mode or self.settings.default_mode
         _check(text, mode, budget, images, max_states)
+        _check_size(text, image)
         if isinstance(trajectory_ids, str):
             raise UsageError("`trajectory_ids` takes a list of ids, not one string.")
         ids = None if trajectory_ids is None else frozenset(trajectory_ids)
@@ -106,7 +111,7 @@ class Memory:
                 if haystack is not None and len(haystack):
                     picture = Path(image) if image else None
                     inquiry = Inquiry(haystack, trace.question, picture, budget, images, max_states)
-                    trace.trajectories = len(haystack.ids)
+                    trace.reads(haystack)
                     evidence = _fast(inquiry) if mode == "fast" else evidence
             if inquiry and mode != "fast":
                 evidence = self._with_model(inquiry, mode, trace)
@@ -124,6 +129,7 @@ class Memory:
         self, text: str, image: FilePath | None = None, limit: int = DEFAULT_STATES
     ) -> list[Passage]:
         """Fast mode's best states one by one, with no budget over them all and no trace."""
+        _check_size(text, image)
         with self.index.reading(Filter()) as haystack:
             if haystack is None or not len(haystack) or limit < 1:
                 return []
@@ -135,9 +141,10 @@ class Memory:
         evidence.seconds = trace.seconds = seconds
         evidence.warnings, evidence.usage = trace.warnings, trace.usage()
         trace.note, trace.spans = evidence.note, [span.model_dump() for span in evidence.spans]
-        if self.settings.traces and (traces := self.traces):
+        if self.settings.traces:
             try:
-                evidence.trace = str(traces.save(trace))
+                path = keep(trace, self.scope)
+                evidence.trace = str(path) if path else None
             except OSError as error:
                 evidence.warnings.append(f"The trace was not kept: {error.strerror}.")
 
@@ -154,6 +161,7 @@ class Memory:
         """A hit for each page. A phrase in double quotes must match as it stands."""
         if not words.strip():
             raise UsageError("The search is empty.")
+        _check_size(words)
         with self.index.reading(only or Filter()) as haystack:
             if haystack is None:
                 return hits.Hits()
@@ -184,18 +192,10 @@ class Memory:
 
     def forget(self, *trajectory_ids: str) -> None:
         """Leave nothing of these in any file of the store."""
-        self.scope.forget(trajectory_ids)
-        self.index.catch_up()
-        if status := self.scope.status():
-            Traces(status.folder).forget(set(trajectory_ids))
-            with suppress(FileNotFoundError):
-                shutil.rmtree(status.folder / "cache")
-        self._sweep_sandboxes()
+        erasing.forget(self.index, set(map(well_formed, trajectory_ids)))
 
     def forget_scope(self) -> None:
-        self.index.close()
-        self.scope.forget_all()
-        self._sweep_sandboxes()
+        erasing.forget_scope(self.index)
 
     @property
     def traces(self) -> Traces | None:
@@ -229,13 +229,6 @@ class Memory:
             trace.error = str(error)
             return _fast(inquiry).model_copy(update={"fallback": str(error)})
 
-    def _sweep_sandboxes(self) -> None:
-        """A controller that was killed leaves its workspace's links behind."""
-        if self.store.sandboxes.exists():
-            from runbook_sandbox import sweep
-
-            sweep(self.store.sandboxes)
-
 
 def _check(text: str, mode: str, budget: int, images: int, max_states: int) -> None:
     if not text.strip():
@@ -245,6 +238,16 @@ def _check(text: str, mode: str, budget: int, images: int, max_states: int) -> N
     if budget < 1 or max_states < 1 or images < 0:
         raise UsageError(
             "The budget and the number of states must be positive, and images 0 or more."
+        )
+
+
+def _check_size(text: str, image: FilePath | None = None) -> None:
+    if len(text) > MAX_QUESTION_LENGTH:
+        raise UsageError(f"The question has over {MAX_QUESTION_LENGTH:,} characters: shorten it.")
+    if image and not is_usable(Path(image)):
+        raise UsageError(
+            f"{image} is missing or is not an image of at most "
+            f"{MAX_BYTES // 10**6} MB and {MAX_PIXELS // 10**6} megapixels."
         )
 
 

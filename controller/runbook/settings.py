@@ -1,5 +1,6 @@
 """Settings: a flag beats a RUNBOOK_* variable, which beats the config file."""
 
+import difflib
 import os
 import tomllib
 from pathlib import Path
@@ -18,7 +19,9 @@ Mode = Literal["fast", "quick", "agent"]
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, allow_inf_nan=False
+    )
 
     store: Path = Field(default_factory=lambda: platformdirs.user_data_path("runbook") / "store")
     scope: str = "default"
@@ -51,12 +54,19 @@ class Settings(BaseModel):
     def load(cls, **flags: Any) -> "Settings":
         """A flag that is None is not set."""
         variables = {name: os.environ.get(f"RUNBOOK_{name.upper()}") for name in cls.model_fields}
-        layers = [_config_file(), {k: v for k, v in variables.items() if v}, flags]
+        given = {k: v for k, v in flags.items() if v is not None}
+        variables = {k: v for k, v in variables.items() if v}
         try:
-            return cls(**{k: v for layer in layers for k, v in layer.items() if v is not None})
+            return cls.model_validate(_config_file() | variables | given)
         except Invalid as error:
             first = error.errors()[0]
-            raise UsageError(f"The setting `{first['loc'][0]}` is wrong: {first['msg']}.") from None
+            name = str(first["loc"][0])
+            place = f"RUNBOOK_{name.upper()}" if name in variables else config_path()
+            setting = f"The setting `{name}`" + ("" if name in given else f" in {place}")
+            if name in cls.model_fields:
+                raise UsageError(f"{setting} is wrong: {first['msg']}.") from None
+            (near,) = difflib.get_close_matches(name.lower(), cls.model_fields, 1, 0)
+            raise UsageError(f"{setting} does not exist: the nearest is `{near}`.") from None
 
     @property
     def default_mode(self) -> Mode:
@@ -92,6 +102,10 @@ def _config_file() -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+        found = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeError as error:
+        raise UsageError(f"The config file {path} is not UTF-8: save it so.") from error
+    except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read the config file {path}: {error}.") from error
+    # An empty `store` would be the working directory.
+    return {name: value for name, value in found.items() if value != ""}

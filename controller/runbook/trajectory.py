@@ -1,11 +1,13 @@
 """The one data model, for web runs, coding logs and chats."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
 MAX_ID_LENGTH = 1024
+MAX_TEXT_LENGTH = 64 << 20
+MAX_METADATA_DEPTH = 100
 
 
 def well_formed(value: Any) -> Any:
@@ -22,13 +24,41 @@ def well_formed(value: Any) -> Any:
 
 
 def in_utc(time: datetime) -> datetime:
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    try:
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except OverflowError as error:
+        raise ValueError(str(error)) from error
 
 
-Text = Annotated[str, BeforeValidator(well_formed)]
-Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), BeforeValidator(well_formed)]
+def moment(text: str, *, last: bool = False) -> datetime:
+    """A time that a user typed. Without a zone it is local; a date's `last` moment ends that day."""
+    rest = timedelta(days=1, microseconds=-1) if last and len(text) <= 10 else timedelta()
+    try:
+        return (datetime.fromisoformat(text) + rest).astimezone(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise ValueError("give an ISO date or time, such as 2026-03-01") from None
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, str) and len(value) > MAX_TEXT_LENGTH:
+        raise ValueError(f"it has over {MAX_TEXT_LENGTH:,} characters")
+    return well_formed(value) if isinstance(value, str) else value
+
+
+def _metadata(value: Any) -> Any:
+    """Deeper values could be written, and never read back."""
+    level = [value]
+    for _ in range(MAX_METADATA_DEPTH + 1):
+        if not (nests := [each for each in level if isinstance(each, dict | list)]):
+            return well_formed(value)
+        level = [item for n in nests for item in (n.values() if isinstance(n, dict) else n)]
+    raise ValueError(f"it is nested over {MAX_METADATA_DEPTH} levels deep")
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), BeforeValidator(_text)]
 Time = Annotated[datetime, AfterValidator(in_utc)]
-Metadata = Annotated[dict[str, JsonValue], BeforeValidator(well_formed)]
+Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_metadata)]
 StateKind = Literal["page", "message", "tool_result"]
 
 

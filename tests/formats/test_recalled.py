@@ -5,7 +5,7 @@ import pytest
 
 from runbook import recalled
 from runbook.recalled import AGENT_MARK, NOTICE, PLACEHOLDER, without_recalled
-from tests.support.logs import claude, claude_call, claude_result, read
+from tests.support.logs import claude, claude_call, claude_result, data_uri, read
 
 REPLY = {"mode": "fast", "items": [{"value": "Old"}], "notice": NOTICE}
 
@@ -37,3 +37,18 @@ def test_recalled_output_is_replaced(text, expected):
 def test_a_mention_is_kept(tmp_path, text):
     log = [claude("user", text), claude_call("a", "Read", {}), claude_result("a", text)]
     assert [state.observation for state in read(tmp_path, log).states] == [text.strip(), text]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "kept"),
+    [
+        ("shot.png", "A screenshot", 1),
+        ("shot.png", f"{NOTICE}\nOld", 0),
+        (f"store/images/ab/ab{'0' * 38}.png", "", 0),
+    ],
+    ids=["the user's", "beside recalled text", "opened from a store"],
+)
+def test_recalled_screenshots_are_left_out(tmp_path, path, text, kept):
+    output = [{"type": "text", "text": text}, {"image_url": data_uri()}]
+    log = [claude_call("a", "Read", {"file_path": path}), claude_result("a", output)]
+    assert len(read(tmp_path, log).states[0].images) == kept

@@ -127,3 +127,12 @@ def test_marks_hold_no_text_of_the_log(tmp_path):
     (mark,) = scope.marks("file").values()
     assert mark["checkpoint"]
     assert not any(word in str(mark) for word in ("cart", "pytest", "It fails"))
+
+
+def test_a_file_is_read_again_after_another_gave_its_run_a_new_goal(tmp_path):
+    scope = new_scope(tmp_path)
+    first = save(tmp_path / "first.jsonl", [web_run("a")])
+    second = save(tmp_path / "second.jsonl", [web_run("a") | {"goal": "Sell a"}])
+    for file, goal in ((first, "Buy a"), (second, "Sell a"), (first, "Buy a")):
+        ingest(scope, [file])
+        assert scope.get("a").goal == goal

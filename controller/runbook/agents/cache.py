@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from runbook.errors import RunbookError
 from runbook.evidence import runs
 from runbook.evidence.excerpts import Excerpt
 from runbook.files import write_whole
@@ -37,6 +38,10 @@ class Cache:
             if found and found.endswith(".txt"):
                 (self._folder / found).unlink(missing_ok=True)
             write_whole(self._folder / name, "".join(self._text(run)).encode())
+            # A forget empties the cache after the index, so one of us two removes this file.
+            if not self._haystack.catalog.rows("SELECT 1 FROM runs WHERE number = ?", int(number)):
+                (self._folder / name).unlink(missing_ok=True)
+                raise RunbookError("A trajectory was forgotten during the query: ask again.")
         return f"{self._folder}/{name}"
 
     def _text(self, run: int) -> Iterator[str]:

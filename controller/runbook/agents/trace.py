@@ -14,6 +14,8 @@ from msgspec import Struct, field
 from runbook.errors import RunbookError
 from runbook.files import write_whole
 from runbook.masking import mask_json
+from runbook.search.haystack import Haystack
+from runbook.store import Scope
 from runbook.trajectory import well_formed
 
 
@@ -54,6 +56,8 @@ class Trace(Struct):
     image: str | None = None
     trajectories: int = 0
     """The size of the haystack."""
+    version: tuple[str, int] | None = None
+    """The scope's folder and generation, as the query read them."""
     setup: dict[str, str | None] = {}
     """The model, the agent, the sandbox, and the kit with its commit and content hash."""
     instructions: str = ""
@@ -67,6 +71,11 @@ class Trace(Struct):
     error: str | None = None
     learning: Learning | None = None
 
+    def reads(self, haystack: Haystack) -> None:
+        catalog = haystack.catalog
+        self.trajectories = len(haystack.ids)
+        self.version = catalog.database.path.parent.name, catalog.progress.generation
+
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
         start = time.perf_counter()
@@ -79,6 +88,27 @@ class Trace(Struct):
         names = ("input_tokens", "output_tokens", "cached_tokens")
         tokens = {name: sum(getattr(turn, name) for turn in self.turns) for name in names}
         return {"model_calls": len(self.turns), **tokens}
+
+
+def keep(trace: Trace, scope: Scope) -> Path | None:
+    """Save a trace, unless something has been forgotten since its query read the scope."""
+
+    def folder() -> Path | None:
+        if not (status := scope.status()):
+            return None
+        name, generation = trace.version or (status.folder.name, status.generation)
+        is_current = name == status.folder.name and status.forgotten <= generation
+        return status.folder if is_current else None
+
+    if not (before := folder()):
+        return None
+    path = Traces(before).save(trace)
+    # A forget commits and then removes traces, so either it finds this one or this finds it.
+    # A lock would make every query wait for a long ingest.
+    if folder() == before:
+        return path
+    path.unlink(missing_ok=True)
+    return None
 
 
 class Traces:
@@ -100,15 +130,18 @@ class Traces:
         path = self.folder / f"{id}.json"
         if path.parent != self.folder or not path.is_file():
             raise RunbookError(f"There is no trace {id!r}.")
-        return msgspec.json.decode(path.read_bytes(), type=Trace)
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=Trace)
+        except ValueError as error:
+            raise RunbookError(f"The trace {id!r} is damaged.") from error
 
     def forget(self, ids: set[str]) -> None:
         """Remove those that cite one of these, or in which a model could have read one."""
         for path in self.folder.glob("*"):
             try:
                 trace = msgspec.json.decode(path.read_bytes(), type=Trace)
-            except msgspec.DecodeError:
-                path.unlink()
+            except (ValueError, FileNotFoundError):
+                path.unlink(missing_ok=True)
                 continue
             if trace.first_message or ids & {span["trajectory_id"] for span in trace.spans}:
-                path.unlink()
+                path.unlink(missing_ok=True)

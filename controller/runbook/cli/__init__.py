@@ -1,7 +1,9 @@
 """The `runbook` command. Each command's module is imported only when it is asked for."""
 
+import io
 import os
 import sys
+import warnings
 from importlib import import_module
 
 import typer
@@ -44,19 +46,42 @@ def build_app(names: list[str]) -> typer.Typer:
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:
-            app.command(name)(module.command)
+            settings = getattr(module, "CONTEXT_SETTINGS", None)
+            app.command(name, context_settings=settings)(module.command)
     return app
+
+
+def _flush() -> None:
+    """Left to the interpreter's exit, a closed pipe or a full disk would print its exception."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def main() -> None:
     # Our arrays are small, and starting a BLAS thread for each core slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Pillow warns of a large image before we can refuse it in our own words.
+    warnings.filterwarnings("ignore", module="PIL")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     asked = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
-        build_app(asked or list(COMMANDS))(prog_name="runbook")
+        try:
+            build_app(asked or list(COMMANDS))(prog_name="runbook")
+        finally:
+            _flush()
     except RunbookError as error:
         warn(f"runbook: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        warn("runbook: There is not enough memory.")
+        sys.exit(1)
+    except BrokenPipeError:
+        sys.exit(1)
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         warn(f"runbook: {error.strerror or error}{place}.")

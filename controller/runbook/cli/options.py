@@ -1,10 +1,10 @@
 """Options that several commands share."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import BadParameter, Option
 
 StoreOption = Annotated[
     Path | None,
@@ -47,21 +47,22 @@ OutcomeOption = Annotated[
 ]
 
 
-def _first_moment(text: str) -> datetime:
-    """A date or time without a zone is local."""
-    return datetime.fromisoformat(text).astimezone()
+def _moment(text: str, last: bool = False) -> datetime:
+    from runbook.trajectory import moment
+
+    try:
+        return moment(text, last=last)
+    except ValueError as error:
+        raise BadParameter(str(error)) from None
 
 
 def _last_moment(text: str) -> datetime:
-    is_date = len(text) <= len("2000-01-01")
-    return _first_moment(text) + (timedelta(days=1, microseconds=-1) if is_date else timedelta())
+    return _moment(text, last=True)
 
 
 SinceOption = Annotated[
     datetime | None,
-    Option(
-        "--since", metavar="DATE", parser=_first_moment, help="Only from this ISO date or time."
-    ),
+    Option("--since", metavar="DATE", parser=_moment, help="Only from this ISO date or time."),
 ]
 UntilOption = Annotated[
     datetime | None,

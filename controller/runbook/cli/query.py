@@ -10,6 +10,9 @@ from runbook.memory import Memory
 from runbook.recalled import NOTICE
 from runbook.settings import Mode
 
+# A question may start with a hyphen. A mistyped option beside it is still refused, as an extra.
+CONTEXT_SETTINGS = {"ignore_unknown_options": True}
+
 
 def command(
     text: Annotated[str, Argument(help="The question.")],

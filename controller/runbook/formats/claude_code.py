@@ -19,12 +19,14 @@ _BOOKKEEPING = {
     *("queue-operation", "relocated", "result", "started", "summary", "worktree-state"),
 }
 _SESSION_FILE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=\.)")
+# The search for a closing tag stops at the next opening one, so unclosed tags take linear time.
 _INJECTED = re.compile(
-    r"^\s*<(system-reminder|ide_opened_file|ide_selection|local-command-\w+)>.*?</\1>",
+    r"^\s{0,40}<(system-reminder|ide_opened_file|ide_selection|local-command-\w+)>"
+    r"(?:(?!^\s{0,40}<\1>).)*?</\1>",
     re.MULTILINE | re.DOTALL,
 )
-_COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
-_TYPED = re.compile(r"<bash-(input|stdout|stderr)>(.*?)</bash-\1>", re.DOTALL)
+_COMMAND = re.compile(r"<command-(name|args)>((?:(?!<command-\1>).)*?)</command-\1>", re.DOTALL)
+_TYPED = re.compile(r"<bash-(input|stdout|stderr)>((?:(?!<bash-\1>).)*?)</bash-\1>", re.DOTALL)
 _NOT_THE_USERS = ("[Request interrupted", "<task-notification>", "This session is being continued")
 # Commands that steer the program and ask nothing of the model.
 _STEERING = {"/add-dir", "/compact", "/config", "/effort", "/mcp", "/model", "/rename", "/resume"}

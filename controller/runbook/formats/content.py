@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import pydantic
+
+from runbook.trajectory import in_utc
 
 WEB_IMAGE = re.compile(r"^\[image: \S+\]$", re.MULTILINE)
 _TIME = pydantic.TypeAdapter(datetime)
@@ -68,7 +70,6 @@ def time_of(value: Any) -> datetime | None:
     if not value:
         return None
     try:
-        time = _TIME.validate_python(value)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return in_utc(_TIME.validate_python(value))
     except (ValueError, OverflowError):
         return None

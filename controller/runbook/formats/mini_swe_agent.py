@@ -13,7 +13,8 @@ from runbook.formats.transcript import Transcript
 
 NAME = "mini-swe-agent"
 _FENCED = re.compile(
-    r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```|<mswea_bash_command>(.*?)</mswea_bash_command>",
+    r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```"
+    r"|<mswea_bash_command>((?:(?!<mswea_bash_command>).)*?)</mswea_bash_command>",
     re.DOTALL,
 )
 _RESULT = re.compile(r"(<exception>.*?</exception>\s*)?<returncode>(-?\d+)</returncode>\s*", re.S)

@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+from runbook.trajectory import MAX_ID_LENGTH
+
 _WORKTREE = re.compile(r"(.+?)[/\\]\.(?:claude[/\\])?worktrees[/\\][^/\\]+")
 _HOME = re.compile(r"/root|(?:\w:)?[/\\](?:home|Users)[/\\][^/\\]+")
 _REMOTE = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?([\w.-]{2,})(?::\d+/|[:/])/*(.+?)(?:\.git)?/*")
@@ -22,7 +24,7 @@ def of_remote(url: str) -> str | None:
 
 def of_instance(id: str) -> str | None:
     """SWE-bench names a task `owner__name-number`."""
-    found = _INSTANCE.fullmatch(id)
+    found = _INSTANCE.fullmatch(id) if len(id) <= MAX_ID_LENGTH else None
     return f"{found[1]}/{found[2]}" if found else None
 
 

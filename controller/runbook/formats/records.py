@@ -9,7 +9,10 @@ from typing import IO, Any, NamedTuple
 
 import msgspec
 
-from runbook.formats.streams import BLOCK
+from runbook.formats.streams import BLOCK, LimitError
+
+MAX_RECORD_BYTES = 256 << 20
+MAX_BLANK_LINES = 1_000_000
 
 
 class Position(NamedTuple):
@@ -42,6 +45,7 @@ _LAST_WORD = re.compile(r"[\w.+\\-]{0,12}\Z")
 _UNDECODED = "the text is not UTF-8"
 _OPEN_LIST = "the file is cut short: its list is not closed"
 _TOO_DEEP = "the JSON is nested too deeply"
+_TOO_LARGE = f"a record has over {MAX_RECORD_BYTES >> 20} MiB"
 
 
 def records(head: bytes, stream: IO[bytes], start: Position = START) -> Iterator[Record | Broken]:
@@ -69,11 +73,21 @@ def loads(data: bytes | str) -> Any:
 
 def _lines(stream: IO[bytes], start: Position) -> Iterator[Record | Broken]:
     offset, lines, checksum = start
-    for data in stream:
+    last_filled = lines
+    while data := stream.readline(MAX_RECORD_BYTES):
         number, is_whole = lines + 1, data.endswith(b"\n")
         offset, lines, checksum = offset + len(data), lines + is_whole, zlib.crc32(data, checksum)
-        if data.isspace():
+        if len(data) == MAX_RECORD_BYTES and not is_whole:
+            while not data.endswith(b"\n") and (data := stream.readline(BLOCK)):
+                offset, checksum = offset + len(data), zlib.crc32(data, checksum)
+            lines += bool(data)
+            yield Broken(number, _TOO_LARGE)
             continue
+        if data.isspace():
+            if number - last_filled > MAX_BLANK_LINES:
+                raise LimitError(f"over {MAX_BLANK_LINES:,} lines in a row are blank")
+            continue
+        last_filled = number
         try:
             value = loads(data)
         except (ValueError, RecursionError) as error:
@@ -177,7 +191,10 @@ class _Values:
         self._at = to
 
     def _grow(self) -> bool:
-        data = self._stream.read(max(8 * BLOCK, 2 * (len(self._text) - self._at)))
+        held = len(self._text) - self._at
+        if held >= MAX_RECORD_BYTES:
+            raise LimitError(_TOO_LARGE)
+        data = self._stream.read(min(max(8 * BLOCK, 2 * held), MAX_RECORD_BYTES - held))
         if data:
             self._text, self._at = self._text[self._at :] + self._decoder.decode(data), 0
         return bool(data)

@@ -16,7 +16,19 @@ import zstandard
 
 BLOCK = 1 << 20
 HEAD = 1 << 14
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, tarfile.TarError)
+# Past the first bytes, a file may unpack to this many times its size.
+MAX_RATIO = 500
+ANY_RATIO_BYTES = 64 << 20
+
+
+class LimitError(Exception):
+    """The file is past a limit, which the message names."""
+
+
+READ_ERRORS = (
+    *(OSError, EOFError, LimitError),
+    *(zlib.error, lzma.LZMAError, zstandard.ZstdError, tarfile.TarError),
+)
 
 
 class _Blocks(io.RawIOBase):
@@ -45,7 +57,7 @@ def _stream(blocks: Iterator[bytes]) -> IO[bytes]:
 def _unzstd(stream: IO[bytes]) -> Iterator[bytes]:
     """The library's own reader takes a file that was cut short for a whole one."""
     frame, unused = None, b""
-    while data := unused or stream.read(4096):
+    while data := unused or stream.read(1024):
         if frame is None or frame.eof:
             frame = zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj()
         yield frame.decompress(data)
@@ -60,6 +72,25 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Iterator[bytes]]] = {
     b"BZh": lambda stream: blocks_of(bz2.open(stream)),  # noqa: SIM115
     b"\x28\xb5\x2f\xfd": _unzstd,
 }
+
+
+def _bounded(
+    unpack: Callable[[IO[bytes]], Iterator[bytes]], packed: Iterator[bytes]
+) -> Iterator[bytes]:
+    allowed = ANY_RATIO_BYTES
+
+    def counted() -> Iterator[bytes]:
+        nonlocal allowed
+        for block in packed:
+            for start in range(0, len(block), HEAD):
+                piece = block[start : start + HEAD]
+                allowed += MAX_RATIO * len(piece)
+                yield piece
+
+    for block in unpack(_stream(counted())):
+        if (allowed := allowed - len(block)) < 0:
+            raise LimitError(f"it unpacks to over {MAX_RATIO} times its size (unpack it yourself)")
+        yield block
 
 
 def _peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
@@ -78,7 +109,7 @@ def unpacked(blocks: Iterator[bytes]) -> tuple[bytes, IO[bytes]]:
     head, blocks = _peek(blocks)
     for magic, unpack in _UNPACKERS.items():
         if head.startswith(magic):
-            head, blocks = _peek(unpack(_stream(blocks)))
+            head, blocks = _peek(_bounded(unpack, blocks))
             break
     encoding = json.detect_encoding(head)
     if encoding != "utf-8" and not is_archive(head):

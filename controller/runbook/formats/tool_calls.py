@@ -4,7 +4,7 @@ import difflib
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -31,8 +31,12 @@ _NEW_KEYS = (
     *("file_text", "content", "text"),
 )
 _MAY_BE_SECRET = re.compile(r"pass|pwd|secret|token|credential|[a-z]_?key$", re.IGNORECASE)
-_PATCH = re.compile(r"^\*\*\* Begin Patch\n(.*?)\n?^\*\*\* End Patch", re.MULTILINE | re.DOTALL)
+# Evidence names its screenshots by path, and an agent then opens them.
+_STORED_IMAGE = re.compile(r"images[/\\]([0-9a-f]{2})[/\\]\1[0-9a-f]{38}\.")
+_PATCH = re.compile(r"(?>.*?^\*\*\* Begin Patch\n)(.*?)\n?^\*\*\* End Patch", re.M | re.DOTALL)
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+# Comparing takes time for each pair of lines, so a larger edit shows both sides whole.
+_MOST_LINE_PAIRS = 4_000_000
 
 
 class Asked(NamedTuple):
@@ -54,11 +58,14 @@ def tool_state(
     """`arguments` is an object, JSON text or free text; or an `Asked`, which is taken as it is."""
     asked = arguments if isinstance(arguments, Asked) else describe(name or "", arguments)
     metadata: dict[str, Any] = {"operation": asked.operation, "paths": list(asked.paths)}
+    observation = without_recalled(output)
+    if images and (observation != output or _STORED_IMAGE.search(asked.action)):
+        images = ()
     return State(
         kind="tool_result",
         tool=name or None,
         action=asked.action or None,
-        observation=without_recalled(output),
+        observation=observation,
         error=failed,
         thought=thought or None,
         time=time,
@@ -99,7 +106,10 @@ def _argument(key: str, value: Any) -> str:
 def changed_lines(old: str, new: str) -> Iterator[str]:
     """Removed and added lines, among those that stay."""
     before, after = old.splitlines(), new.splitlines()
-    for tag, a, b, c, d in difflib.SequenceMatcher(None, before, after).get_opcodes():
+    changes: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(before), 0, len(after))]
+    if len(before) * len(after) <= _MOST_LINE_PAIRS:
+        changes = difflib.SequenceMatcher(None, before, after).get_opcodes()
+    for tag, a, b, c, d in changes:
         if tag == "equal":
             yield from (f" {line}" for line in before[a:b])
         else:
@@ -118,7 +128,7 @@ def _changes(arguments: dict[str, Any]) -> Iterator[str]:
 def _patch(text: str, operation: str | None) -> Asked | None:
     """Codex's patches come as a tool's input, or as a here-document in the shell."""
     is_patch = operation == "edit" or (operation == "run" and text.startswith("apply_patch"))
-    found = _PATCH.search(text) if is_patch else None
+    found = _PATCH.match(text) if is_patch else None
     if not found or len(text[found.end() :].split()) > 1:
         return None
     paths = tuple(path for _, path in _PATCHED_FILE.findall(found[1]))

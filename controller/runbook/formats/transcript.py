@@ -125,7 +125,7 @@ class Transcript:
 
     def call(self, id: Any, name: str | None, arguments: Any) -> None:
         call = self._find(id, lacking="asked") or self._open(id)
-        call.name, call.arguments, call.asked = name and str(name), arguments, True
+        call.name, call.arguments, call.asked = str(name) if name else None, arguments, True
         call.thought = self._thought()
         self._release()
 
@@ -133,7 +133,7 @@ class Transcript:
         """A result may come before its call, or without one."""
         call = self._find(id, lacking="answered") or self._open(id)
         call.output, call.answered = self._content(output), True
-        call.failed, call.name = call.failed or failed, call.name or name
+        call.failed, call.name = call.failed or failed, call.name or (str(name) if name else None)
         self._release()
 
     def step(self, name: str | None, arguments: Any, output: Any, failed: bool = False) -> None:

@@ -8,7 +8,7 @@ from runbook.errors import UsageError
 from runbook.formats import detection
 from runbook.formats.log import IncompleteError, Log, OwnRunError, Problem, Run
 from runbook.formats.records import Broken, Record
-from runbook.formats.streams import READ_ERRORS
+from runbook.formats.streams import READ_ERRORS, LimitError
 from runbook.ingest.naming import settle_id
 from runbook.ingest.report import Report
 from runbook.ingest.seen import Seen
@@ -16,6 +16,7 @@ from runbook.masking import mask
 from runbook.store import Scope, Written
 from runbook.trajectory import Trajectory, well_formed
 
+MAX_PROBLEMS = 10_000
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson|traj)(\.(gz|xz|bz2|zst))?$", re.IGNORECASE)
 
 
@@ -142,6 +143,8 @@ class Reading:
         line = 0
         try:
             for record in records:
+                if len(self.log.problems) >= MAX_PROBLEMS:
+                    raise LimitError(f"{MAX_PROBLEMS:,} of its records are broken")
                 line = record.line
                 yield record
         except READ_ERRORS as error:
@@ -152,4 +155,6 @@ class Reading:
 def cause_of(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
+    if isinstance(error, LimitError):
+        return str(error)
     return f"the packed data is damaged ({error})"

@@ -19,7 +19,7 @@ _SHAPES = (
 _WORD_START = r"(?:^|[^A-Za-z0-9]|\\[nrt]|%(?:3[ADad]|2[02])|\[[0-9;]*m)"
 _KEY_LINE = r"----- ?%s[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)? ?-----"
 # Between a key's lines: newlines (escaped too), quotes, line numbers and diff marks.
-_KEY_BODY = r"(?:(?:\\+[nr]|[^A-Za-z]){0,40}?(?:%s))+"
+_KEY_BODY = r"(?:(?>\\+[nr]|[^A-Za-z]){0,40}?(?:%s))+"
 
 
 def _known_shape(text: str, start: int, end: int) -> Span | None:

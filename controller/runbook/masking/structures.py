@@ -34,7 +34,7 @@ def mask_json(value: Any) -> Any:
             for key, child in item.items():
                 safe_key = mask(key) if isinstance(key, str) else key
                 while safe_key is not key and (safe_key in copy or safe_key in item):
-                    safe_key += "'"
+                    safe_key += f" {len(copy) + 1}"
                 copy[safe_key] = child
                 label = item.get("name") if key == "value" else key
                 pending.append((copy, safe_key, label if isinstance(label, str) else ""))

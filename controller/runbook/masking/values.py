@@ -21,7 +21,7 @@ _HARMLESS_NAME = (
 _NOT_A_VALUE = "(?is)" + "|".join(
     (
         # Blanks, and what is hidden already.
-        r"\W*|.*(?:\[masked\]|\.\.\.|…|\*\*\*).*|(?:\w+[_-])*x{3,}|redacted|hidden",
+        r"\W*|.*(?:\[masked\]|\.\.\.|…|\*\*\*).*|(?:\w[\w-]*[_-])?x{3,}|redacted|hidden",
         # References to a value that is kept elsewhere.
         r".*(?:\$[{(]|\{\{|\{\w*\}|%\(\w+\)s).*|%\w+%|(?:%[sr]\W?)+|\{.*\}|https?://[^@]*|(?:~|\.\.?)/.*",
         r"(?-i:\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|env:\w+)(?:[/:.][\w/:.$-]*)?|(?:/[a-z_.-]+){2,})",

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from runbook.errors import RunbookError
 from runbook.search import rows, schema
 from runbook.search.analysis import Job, Sheaf, analyse
 from runbook.search.catalog import Catalog
@@ -22,11 +23,19 @@ def analyse_here(jobs: Iterable[tuple[Place, Job]]) -> Iterable[tuple[Place, lis
     return ((place, analyse(job)) for place, job in jobs)
 
 
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
+
+
 class Index:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self._lock = threading.Lock()
         self._database: Database | None = None
+        self._inode: int | None = None
         self._last: tuple[Haystack, Filter] | None = None
 
     @contextmanager
@@ -59,7 +68,8 @@ class Index:
             if schema.progress(connection).generation == status.generation:
                 return database
         # The lock first, then the snapshot: another process may be indexing the same writes.
-        with database.write() as connection, self.scope.store.database.read():
+        # The index comes innermost again, so that its errors are not taken for the record's.
+        with database.write() as connection, self.scope.store.database.read(), database.read():
             latest = self.scope.status()
             is_same = latest is not None and latest.number == status.number
             erased = bool(latest and is_same and self._update(connection, latest, analyser))
@@ -67,12 +77,20 @@ class Index:
             database.checkpoint()
         return database
 
+    def rewind(self) -> None:
+        """Call it before writing, which would hide that the record was restored from a backup."""
+        if status := self.scope.status():
+            with self._open(status.folder).read() as connection:
+                is_ahead = schema.progress(connection).generation > status.generation
+            if is_ahead:
+                self.catch_up()
+
     def rebuild(self, analyser: Analyser = analyse_here) -> None:
         """Start from the record again, whatever state the file is in."""
         if status := self.scope.status():
             self.close()
             for file in status.folder.glob("index-*"):
-                file.unlink()
+                file.unlink(missing_ok=True)
             self.catch_up(analyser)
 
     def close(self) -> None:
@@ -83,8 +101,17 @@ class Index:
 
     def _open(self, folder: Path) -> Database:
         with self._lock:
-            if not self._database or self._database.path.parent != folder:
+            old = self._database
+            # Another process may have rebuilt the file, with other numbers for the states.
+            if old and old.path.parent == folder and _inode(old.path) == self._inode:
+                return old
+            try:
                 self._database, self._last = schema.open_index(folder), None
+            except OSError as error:
+                raise RunbookError(
+                    f"Cannot make an index in {folder}: {error.strerror}."
+                ) from error
+            self._inode = _inode(self._database.path)
             return self._database
 
     def _update(self, connection: sqlite3.Connection, status: Status, analyser: Analyser) -> bool:

@@ -14,7 +14,7 @@ INDEX_VERSION = 6
 # Terms are worked out again to delete them, so the stemmer and Unicode must be the same too.
 INDEX_NAME = f"index-{INDEX_VERSION}-{Stemmer.version()}-{unicodedata.unidata_version}.db"
 
-REMEDY = "; `runbook reindex` rebuilds it"
+REMEDY = "`runbook reindex` rebuilds it"
 
 # FTS5 holds the postings alone: terms come ready-made, and ranking needs the statistics of the
 # haystack, not of the table.

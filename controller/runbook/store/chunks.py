@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from runbook.store.packing import unpack
-from runbook.trajectory import State
+from runbook.errors import DamageError
+from runbook.store.packing import DAMAGED, unpack
+from runbook.trajectory import State, Trajectory
 
 # Large enough for pages to compress against each other, small enough to unpack for one state.
 CHUNK_CHARACTERS = 2_000_000
@@ -36,6 +37,14 @@ def encode(states: list[Fields]) -> bytes:
 def decode(body: bytes) -> list[Fields]:
     states: list[Fields] = msgspec.json.decode(unpack(body))
     return states
+
+
+def head_of(encoded: bytes) -> Trajectory:
+    """A trajectory's other fields, which are stored apart from its states."""
+    try:
+        return Trajectory.model_validate_json(encoded)
+    except ValueError as error:
+        raise DamageError(DAMAGED) from error
 
 
 def digest(encoded: bytes) -> bytes:

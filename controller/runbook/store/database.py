@@ -1,25 +1,37 @@
 """A SQLite file in WAL mode that threads and processes share."""
 
+import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from runbook.errors import RunbookError
+from runbook.errors import DamageError, RunbookError
 
 # One write can be a log of gigabytes, and the next writer should outwait it.
 LOCK_WAIT_SECONDS = 900
+
+_READ_ONLY = "cannot be written, and this needs to: make the store writable, or use a copy"
+_TROUBLES = {
+    sqlite3.SQLITE_FULL: "cannot grow, as the disk is full: free some space and try again",
+    sqlite3.SQLITE_IOERR: "met a disk error: see whether the disk is full, and try again",
+    sqlite3.SQLITE_BUSY: "is held by another process: try again when that is done",
+    sqlite3.SQLITE_READONLY: _READ_ONLY,
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened: see whether you may read and write its folder",
+}
 
 
 class Database:
     """Lends each thread a connection for the length of a transaction. Transactions nest."""
 
-    def __init__(self, path: Path, *, durable: bool, remedy: str = "") -> None:
+    def __init__(self, path: Path, *, durable: bool, remedy: str) -> None:
         self.path = path
         self.durable = durable
         """Whether a commit waits for the disk. Either way it outlives the process."""
         self._remedy = remedy
+        """What to do if the file is damaged."""
         self._idle: list[sqlite3.Connection] = []
         self._held = threading.local()
         self._writing = threading.RLock()
@@ -58,8 +70,16 @@ class Database:
 
     def checkpoint(self) -> None:
         """Move the log into the file, on disk, and empty it: it holds old copies of pages."""
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
         with self._writing, self._connection() as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            # SQLite waits for readers and writers, but not for another checkpoint.
+            while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if time.monotonic() > deadline:
+                    raise RunbookError(f"{self.path} {_TROUBLES[sqlite3.SQLITE_BUSY]}.")
+                time.sleep(0.01)
+
+    def damage(self, cause: object) -> DamageError:
+        return DamageError(f"{self.path} is damaged ({cause}): {self._remedy}.")
 
     def close(self) -> None:
         while self._idle:
@@ -70,32 +90,61 @@ class Database:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        if held := getattr(self._held, "connection", None):
-            yield held
-            return
+        """SQLite's errors name no file, so the innermost block's is taken for the one at fault."""
         try:
+            if held := getattr(self._held, "connection", None):
+                yield held
+                return
             try:
-                connection = self._idle.pop()
+                connection, is_frozen = self._idle.pop(), False
             except IndexError:
-                connection = self._connect()
+                is_frozen = _is_frozen(self.path)
+                connection = self._connect(is_frozen)
             self._held.connection = connection
             try:
                 yield connection
             finally:
                 self._held.connection = None
-                self._idle.append(connection)
+                # Its cache would not notice the writes of a user who may write.
+                if is_frozen:
+                    connection.close()
+                else:
+                    self._idle.append(connection)
         except sqlite3.DatabaseError as error:
-            raise RunbookError(f"Cannot use {self.path}: {error}{self._remedy}.") from error
+            raise self._explained(error) from error
 
-    def _connect(self) -> sqlite3.Connection:
+    def _explained(self, error: sqlite3.DatabaseError) -> RunbookError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_CANTOPEN and _is_frozen(self.path) and not self.path.exists():
+            code = sqlite3.SQLITE_READONLY
+        if trouble := _TROUBLES.get(code):
+            return RunbookError(f"{self.path} {trouble}.")
+        if isinstance(error, sqlite3.DataError | sqlite3.ProgrammingError):
+            return RunbookError(f"Cannot use {self.path}: {error}.")
+        return self.damage(" ".join(str(error).split())[:100])
+
+    def _connect(self, is_frozen: bool) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            self.path.absolute().as_uri() + ("?mode=ro&immutable=1" if is_frozen else ""),
+            uri=True,
+            timeout=LOCK_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
         )
-        _enable_wal(connection)
+        if not is_frozen:
+            _enable_wal(connection)
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA journal_size_limit = 4000000")
         return connection
+
+
+def _is_frozen(path: Path) -> bool:
+    """Whether it has no log and none can be made, without which SQLite would not even read."""
+    is_writable = os.access(path.parent, os.W_OK) and (
+        os.access(path, os.W_OK) or not path.exists()
+    )
+    return not is_writable and not path.with_name(f"{path.name}-wal").exists()
 
 
 def _enable_wal(connection: sqlite3.Connection) -> None:

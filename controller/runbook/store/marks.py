@@ -1,6 +1,6 @@
 """Small facts about trajectories, such as the file that they came from or a note that cites them.
 
-A mark goes when a trajectory that it is about is rewritten or forgotten. Appending keeps it.
+A mark goes when a trajectory that it is about is rewritten or forgotten. Growing keeps it.
 """
 
 import sqlite3
@@ -13,15 +13,19 @@ import msgspec
 def put(
     connection: sqlite3.Connection, scope: int, kind: str, key: str, value: Any, ids: Iterable[str]
 ) -> None:
+    """A mark about a trajectory that is already gone would never go, so it is not kept."""
+    ids = set(ids)
     drop(connection, scope, kind, key)
     mark = connection.execute(
         "INSERT INTO marks (scope, kind, key, value) VALUES (?, ?, ?, ?)",
         (scope, kind, key, msgspec.json.encode(value)),
     ).lastrowid
-    connection.executemany(
+    links = connection.executemany(
         "INSERT INTO marked SELECT number, ? FROM trajectories WHERE scope = ? AND id = ?",
-        ((mark, scope, id) for id in set(ids)),
+        ((mark, scope, id) for id in ids),
     )
+    if ids and links.rowcount < len(ids):
+        drop(connection, scope, kind, key)
 
 
 def read(connection: sqlite3.Connection, scope: int, kind: str, key: str | None) -> dict[str, Any]:

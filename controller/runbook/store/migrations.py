@@ -60,16 +60,20 @@ FORMAT_VERSION = len(MIGRATIONS)
 
 
 def migrate(database: Database) -> None:
-    with database.read() as connection:
-        if version(connection) == FORMAT_VERSION:
-            return
+    if _format(database) == FORMAT_VERSION:
+        return
     with database.write() as connection:
-        found = version(connection)
-        if found > FORMAT_VERSION:
-            raise RunbookError(
-                f"The store at {database.path.parent} has format {found} and this runbook reads "
-                f"up to {FORMAT_VERSION}: upgrade runbook."
-            )
-        for script in MIGRATIONS[found:]:
+        for script in MIGRATIONS[_format(database) :]:
             run_script(connection, script)
         connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _format(database: Database) -> int:
+    with database.read() as connection:
+        found = version(connection)
+    if found > FORMAT_VERSION:
+        raise RunbookError(
+            f"The store at {database.path.parent} has format {found} and this runbook reads "
+            f"up to {FORMAT_VERSION}: upgrade runbook."
+        )
+    return found

@@ -4,6 +4,10 @@ import threading
 
 import zstandard
 
+from runbook.errors import DamageError
+
+DAMAGED = "Some stored data is damaged: `runbook doctor` says where, and how to mend it."
+
 
 class _Contexts(threading.local):
     def __init__(self) -> None:
@@ -19,4 +23,8 @@ def pack(data: bytes) -> bytes:
 
 
 def unpack(packed: bytes) -> bytes:
-    return _contexts.decompressor.decompress(packed)
+    try:
+        return _contexts.decompressor.decompress(packed)
+    # A damaged row may be of another type, and a damaged header may claim any size.
+    except (zstandard.ZstdError, TypeError, MemoryError, OverflowError) as error:
+        raise DamageError(DAMAGED) from error

@@ -35,7 +35,7 @@ class Entry(NamedTuple):
     @property
     def trajectory(self) -> Trajectory:
         """The trajectory without its states."""
-        return Trajectory.model_validate_json(self.head)
+        return chunks.head_of(self.head)
 
 
 class Scope:
@@ -165,7 +165,7 @@ class Scope:
             return marks.read(connection, status.number, kind, well_formed(key)) if status else {}
 
     def forget(self, ids: Iterable[str]) -> None:
-        """Remove all of these from the record or, if one is unknown, none."""
+        """Remove all of these from the record alone or, if one is unknown, none."""
         with self.transaction() as (connection, scope):
             for entry in [self.entry(id) for id in ids]:
                 marks.drop_about(connection, entry.number)
@@ -175,7 +175,6 @@ class Scope:
                 "WHERE number = ?",
                 (scope,),
             )
-        self.store.erase_remains()
 
     def forget_all(self) -> None:
         with self.store.database.write() as connection:
@@ -183,7 +182,6 @@ class Scope:
                 connection.execute("DELETE FROM scopes WHERE number = ?", (status.number,))
                 if status.folder.exists():
                     shutil.rmtree(status.folder)
-        self.store.erase_remains()
 
     def _rows(self, query: str, *more: object) -> list[Any]:
         with self.store.database.read() as connection:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from runbook.errors import RunbookError
@@ -10,11 +11,25 @@ from runbook.store.images import Images
 from runbook.store.migrations import migrate
 
 RECORD = "runbook.db"
+RESTORE = "restore the store from a backup, or ingest into a new one"
+
+
+def folder_of(store: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(store)).absolute()  # noqa: PTH111
+
+
+def is_emptied(folder: Path) -> bool:
+    """Whether the record was cut to nothing. SQLite would take it for a new one."""
+    record = folder / RECORD
+    if record.stat().st_size:
+        return False
+    is_used = any(next(folder.glob(f"{name}/??"), None) for name in ("images", "derived"))
+    return is_used and not record.stat().st_size  # another process may just have made it
 
 
 class Store:
     def __init__(self, folder: str | os.PathLike[str], *, create: bool = True) -> None:
-        self.folder = Path(folder).expanduser().absolute()
+        self.folder = folder_of(folder)
         record = self.folder / RECORD
         if not record.is_file():
             if not create:
@@ -23,7 +38,9 @@ class Store:
                     "or name another with --store."
                 )
             self._create(record)
-        self.database = Database(record, durable=True)
+        self.database = Database(record, durable=True, remedy=RESTORE)
+        if is_emptied(self.folder):
+            raise self.database.damage("it is empty")
         self.images = Images(self.folder / "images")
         self.derived = self.folder / "derived"
         self.sandboxes = self.derived / "sandboxes"
@@ -73,8 +90,13 @@ class Store:
         self.database.checkpoint()
 
     def bytes_on_disk(self) -> int:
-        files = (path.stat() for path in self.folder.rglob("*") if path.is_file())
-        return sum({status.st_ino: status.st_size for status in files}.values())
+        sizes = {}
+        for folder, _, names in os.walk(self.folder):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    status = Path(folder, name).lstat()
+                    sizes[status.st_ino] = status.st_size
+        return sum(sizes.values())
 
     def close(self) -> None:
         self.database.close()

@@ -11,7 +11,7 @@ import msgspec
 from runbook.errors import UsageError
 from runbook.masking import mask_json
 from runbook.store import chunks, marks
-from runbook.store.chunks import Chunk, Fields
+from runbook.store.chunks import Chunk, Fields, head_of
 from runbook.store.images import Images
 from runbook.store.packing import pack
 from runbook.trajectory import State, Trajectory
@@ -55,6 +55,9 @@ class Write:
         head = msgspec.json.encode(self._masked(fields, keep=("id", "parent")))
         if not self._changed and head == old_head:
             return Written("unchanged", list(self._missing))
+        # A run that grows gains an end and an outcome. Any other new head is another version.
+        if known and ((start == 0 and not self._changed) or _has_other_goal(old_head, head)):
+            marks.drop_about(self._connection, self._number)
         masked = self._masking and (start == 0 or self._was_masked)
         self._sql(
             "UPDATE trajectories SET generation = ?, states = ?, masked = ?, head = ? "
@@ -169,6 +172,11 @@ class Write:
         if not self._masking:
             return fields
         return {key: value if key in keep else mask_json(value) for key, value in fields.items()}
+
+
+def _has_other_goal(old_head: bytes, head: bytes) -> bool:
+    old, new = (head_of(each).goal for each in (old_head, head))
+    return bool(old) and old != new
 
 
 def _pictured(states: list[Fields]) -> dict[bytes, list[str]]:

@@ -12,7 +12,7 @@ import msgspec
 
 from runbook.agents.learning.notes import Note, Notes
 from runbook.agents.submission import Referee
-from runbook.agents.trace import Call, Learning, Trace, Traces, Turn
+from runbook.agents.trace import Call, Learning, Trace, Turn, keep
 from runbook.errors import RunbookError
 from runbook.evidence import browsing
 from runbook.evidence.inquiry import Inquiry
@@ -80,22 +80,12 @@ class Learner:
         except Exception as error:
             learning.error = str(error) if isinstance(error, RunbookError) else repr(error)
             _log.warning("Nothing was learned: %s", learning.error)
+        trace.learning = learning
         try:
-            self._record(learning, inquiry.haystack, evidence, trace)
+            if evidence.trace:
+                keep(trace, self._scope)
         except (RunbookError, OSError) as error:
             _log.warning("The learning call was not added to the trace: %s", error)
-
-    def _record(
-        self, learning: Learning, haystack: Haystack, evidence: Evidence, trace: Trace
-    ) -> None:
-        # A forget removes traces after it commits. With the lock held, that cannot be undone here.
-        with self._scope.store.database.write():
-            status, catalog = self._scope.status(), haystack.catalog
-            is_same_scope = status and catalog.database.path.parent == status.folder
-            if status and is_same_scope and status.forgotten <= catalog.progress.generation:
-                trace.learning = learning
-                if evidence.trace:
-                    Traces(status.folder).save(trace)
 
     def _keep_notes(
         self,

@@ -1,11 +1,11 @@
 """The filters that a request may carry, as it spells them."""
 
-from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from runbook.search.haystack import Filter
+from runbook.trajectory import moment
 
 
 class Request(BaseModel):
@@ -36,24 +36,16 @@ class Filters(Request):
     @field_validator("since", "until")
     @classmethod
     def _is_time(cls, text: str, info: ValidationInfo) -> str:
-        try:
-            _moment(text, last=info.field_name == "until")
-        except (ValueError, OverflowError):
-            raise ValueError("give an ISO date or time, such as 2026-03-01") from None
+        moment(text, last=info.field_name == "until")
         return text
 
     def limits(self) -> dict[str, Any]:
         """As `Memory.query` takes them."""
-        times = {"since": _moment(self.since), "until": _moment(self.until, last=True)}
+        times = {
+            "since": moment(self.since) if self.since else None,
+            "until": moment(self.until, last=True) if self.until else None,
+        }
         return self.model_dump(include={"project", "outcome", "source"}) | times
 
     def only(self) -> Filter:
         return Filter(**self.limits())
-
-
-def _moment(text: str | None, *, last: bool = False) -> datetime | None:
-    """A time without a zone is local, and a date's last moment is the end of that day."""
-    if text is None:
-        return None
-    rest = timedelta(days=1, microseconds=-1) if last and len(text) <= 10 else timedelta()
-    return (datetime.fromisoformat(text) + rest).astimezone(UTC)
