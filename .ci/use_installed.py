@@ -1,4 +1,4 @@
-"""An agent query in Docker and a benchmark run, by the `runbook` on the PATH, in the demo's store."""
+"""An agent query in Docker and a benchmark run, by the `runbook` on the PATH."""
 
 import json
 import subprocess

@@ -10,4 +10,6 @@ def optional(module: str, extra: str = "bench") -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise RunbookError(f"This needs {module}: run `pip install 'runbook[{extra}]'`.") from None
+        # Not `runbook[extra]`: on PyPI that name is another project's.
+        fix = f"run `pip install '.[{extra}]'` in runbook's checkout"
+        raise RunbookError(f"This needs {module}: {fix}.") from None

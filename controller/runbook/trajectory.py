@@ -31,7 +31,7 @@ def in_utc(time: datetime) -> datetime:
 
 
 def moment(text: str, *, last: bool = False) -> datetime:
-    """A time that a user typed. Without a zone it is local; a date's `last` moment ends that day."""
+    """A time that a user typed, local if it has no zone. A date's `last` moment ends that day."""
     rest = timedelta(days=1, microseconds=-1) if last and len(text) <= 10 else timedelta()
     try:
         return (datetime.fromisoformat(text) + rest).astimezone(UTC)

@@ -302,5 +302,5 @@ def test_a_package_that_cannot_run_is_explained(ask, monkeypatch, tmp_path):
         with pytest.raises(RunbookError, match=r"Codex stopped .*exit status 126.*denied"):
             ask(model)
         monkeypatch.setitem(sys.modules, "codex_cli_bin", None)
-        with pytest.raises(RunbookError, match=r"pip install 'runbook\[codex\]'"):
+        with pytest.raises(RunbookError, match=r"pip install '\.\[codex\]'"):
             ask(model)

@@ -35,5 +35,5 @@ def test_an_unsafe_or_damaged_archive_leaves_nothing(tmp_path, content):
 
 
 def test_a_missing_extra_is_named():
-    with pytest.raises(RunbookError, match=r"pip install 'runbook\[ray\]'"):
+    with pytest.raises(RunbookError, match=r"pip install '\.\[ray\]'"):
         optional("a_package_that_is_not_installed", "ray")

@@ -30,7 +30,8 @@ def mask_json(value: Any) -> Any:
         if isinstance(item, str):
             parent[place] = _mask_named(name, item) if name else mask(item)
         elif isinstance(item, dict):
-            copy = parent[place] = {}
+            copy: dict[Any, Any] = {}
+            parent[place] = copy
             for key, child in item.items():
                 safe_key = mask(key) if isinstance(key, str) else key
                 while safe_key is not key and (safe_key in copy or safe_key in item):

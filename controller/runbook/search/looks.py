@@ -52,7 +52,8 @@ def _placed(wanted: bytes, background: NDArray[np.float32]) -> Iterator[NDArray[
         x, y = round(left * WIDTH), round(top * HEIGHT)
         size = (WIDTH - x - round(right * WIDTH), HEIGHT - y - round(bottom * HEIGHT))
         canvas = background.reshape(HEIGHT, WIDTH).copy()
-        canvas[y : y + size[1], x : x + size[0]] = image.resize(size, Image.Resampling.BILINEAR)
+        shrunk = np.asarray(image.resize(size, Image.Resampling.BILINEAR))
+        canvas[y : y + size[1], x : x + size[0]] = shrunk
         yield canvas.ravel()
 
 

@@ -53,7 +53,7 @@ def test_the_plugin_keeps_episodes_apart_and_leaves_no_store(data, tmp_path, mod
         ({"budget": 0}, ">= 1"),
         ({"mode": "slow"}, "no method 'slow'"),
         ({"mode": "quick"}, "needs a model"),
-        ({"settings": {"modle": "m"}}, "`modle` is wrong"),
+        ({"settings": {"modle": "m"}}, "`modle` does not exist"),
     ],
 )
 def test_a_wrong_configuration_is_refused_at_once(config, message):

@@ -3,11 +3,11 @@
 import base64
 import json
 import shlex
-from importlib.util import find_spec
 from pathlib import Path
 
 from runbook.agents.briefing import Briefing
 from runbook.errors import RunbookError
+from runbook.extras import optional
 from runbook.evidence.model import CHARACTERS_PER_TOKEN
 from runbook.settings import Settings
 from runbook_sandbox import GUEST_HTTP_PORT, Result, Sandbox
@@ -44,10 +44,7 @@ _UNUSED_FEATURES = (
 
 def mount() -> tuple[Path, str]:
     """The installed package's folder, and its place in the sandbox."""
-    package = find_spec("codex_cli_bin")
-    if not package or not package.origin:
-        raise RunbookError("Codex is not installed: run `pip install 'runbook[codex]'`.")
-    folder = Path(package.origin).parent
+    folder = Path(optional("codex_cli_bin", "codex").__file__).parent
     if not _is_linux_program(folder / "bin" / "codex"):
         raise RunbookError(
             f"The sandbox needs a Linux build of Codex, and {folder} has none: "
