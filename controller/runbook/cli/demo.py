@@ -14,7 +14,7 @@ from runbook.memory import Memory
 
 SAMPLE = Path(runbook.__file__).parent / "demo"
 SCOPE = "demo"
-BUDGET = 450
+BUDGET = 520
 
 
 def command(

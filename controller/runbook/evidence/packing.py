@@ -45,6 +45,8 @@ LOG_WEIGHT_POWER = 1.0
 LOG_REPEATS = 0.2
 LENGTH_POWER = 0.4
 MARKER_CHARACTERS = 12
+# The last of the budget is not worth a new state's header and a scrap of it.
+SCRAP = 0.2
 
 _WORD = re.compile(r"\w+")
 
@@ -76,16 +78,19 @@ def offers(excerpts: Sequence[Excerpt], relevance: Relevance) -> list[Offer]:
 def fill(ranked: list[Offer], characters: int, max_states: int) -> list[Offer]:
     taken: list[Offer] = []
     opened: set[Excerpt] = set()
+    missed = 0.0
     for offer in ranked:
         cost = len(offer.text) + MARKER_CHARACTERS
         if offer.excerpt not in opened:
-            if len(opened) == max_states:
+            if len(opened) == max_states or (opened and offer.worth < SCRAP * missed):
                 continue
             cost += len(offer.excerpt.header) + 2 * MARKER_CHARACTERS
         if cost <= characters:
             characters -= cost
             taken.append(offer)
             opened.add(offer.excerpt)
+        else:
+            missed = max(missed, offer.worth)
     return taken
 
 

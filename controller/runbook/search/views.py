@@ -17,6 +17,7 @@ CONTROLS_CHARACTERS = 400
 
 _ELEMENT_CALL = re.compile(r"""(\w+)\((?:bid=)?['"](\w+)['"]\s*,?\s*(.*?)\)?$""", re.DOTALL)
 _CONTROLS = (*(f"{role} '" for role in CONTROL_ROLES), "columns", "tablist", "list: link")
+_FIELD = re.compile(r"(?:text|combo|list)box '[^']{1,60}'")
 _EDIT = re.compile(r"\b(?:str_replace|apply_patch|old_str(?:ing)?|sed -i)\b")
 _DIGITS = re.compile(r"\d+")
 _RECORD_IN_PATH = re.compile(r"[^/]*\d[^/]*")
@@ -105,10 +106,16 @@ def _page(tree: str) -> tuple[str, str, str, list[Block]]:
         outer, pieces = pieces[0].name, pieces[0].parts
     blocks = page_blocks(pieces)
     content = "\n".join([text for part, text in blocks if part == Part.CONTENT])
-    lines = map(str.lstrip, content[:3000].split("\n"))
-    controls = [line.partition("': ")[0][:120] for line in lines if line.startswith(_CONTROLS)]
-    summary = one_line("; ".join(controls), CONTROLS_CHARACTERS)
+    summary = one_line("; ".join(_controls(content[:3000])), CONTROLS_CHARACTERS)
     return outer, _main_title(pieces, outer), summary, blocks
+
+
+def _controls(content: str) -> Iterator[str]:
+    for line in map(str.lstrip, content.split("\n")):
+        if line.startswith(_CONTROLS):
+            yield line.partition("': ")[0][:120]
+        elif line.startswith("row: "):
+            yield from _FIELD.findall(line)
 
 
 def _main_title(pieces: Sequence[Piece], outer: str) -> str:

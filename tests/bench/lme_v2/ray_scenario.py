@@ -5,6 +5,7 @@ python -m tests.bench.lme_v2.ray_scenario DATA FOLDER OPTION...
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -23,9 +24,10 @@ def main(data, folder, *options):
         copies.update(str(path) for path in folder.glob("cache/runbook/bench/nodes/*/store"))
         if request.tool_names and len(bench.requests("reader")) >= 2 and not killed:
             for process in psutil.Process().children(recursive=True):
-                if process.name() == "ray::_recall":
-                    killed.append(process.name())
-                    process.kill()
+                with suppress(psutil.NoSuchProcess):
+                    if process.name() == "ray::_recall":
+                        process.kill()
+                        killed.append(process.pid)
         return answer(request)
 
     with ScriptedModel(answer) as model:
