@@ -1,3 +1,7 @@
+from uuid import UUID
+
+import pytest
+
 from runbook.ingest import ingest
 from tests.support.logs import (
     SESSION,
@@ -32,6 +36,8 @@ def test_a_session(tmp_path):
 def test_boilerplate_is_no_goal(tmp_path):
     texts = [
         "<command-name>/model</command-name>\n<command-args>opus</command-args>",
+        "<command-name>/plugin</command-name>\n<command-args>install lint</command-args>",
+        "<session-start-hook>On branch main</session-start-hook>",
         "<local-command-stdout>Set model</local-command-stdout>",
         "<bash-input>ls</bash-input>",
         "<bash-stdout>a.txt</bash-stdout><bash-stderr></bash-stderr>",
@@ -87,3 +93,45 @@ def test_a_resumed_session_does_not_replace_the_one_that_it_copies(tmp_path):
     scope = new_scope(tmp_path)
     ingest(scope, [tmp_path / "in"])
     assert {id: len(run.states) for id, run in stored(scope).items()} == {SESSION: 5, resumed: 6}
+
+
+def test_records_that_are_written_again_are_stored_once_at_any_cut(tmp_path):
+    once = [record | {"uuid": str(UUID(int=n))} for n, record in enumerate(claude_log())]
+    again = claude("user", "Fix the café's cart", 20, uuid=str(UUID(int=99)))
+    log = [*once, *once[2:], again]
+    expected = [*steps(read(tmp_path, once)), ("user", "Fix the café's cart", False)]
+    for cut in range(3, len(log) + 1):
+        scope, file = new_scope(tmp_path, f"cut {cut}"), tmp_path / "growing.jsonl"
+        for part in (log[:cut], log):
+            ingest(scope, [save(file, part)])
+        assert steps(scope.get(SESSION)) == expected
+
+
+@pytest.mark.parametrize("named", [{}, {"agentId": "w"}])
+def test_a_warm_up_at_the_top_of_a_session_is_not_its_goal(tmp_path, named):
+    warm_up = [
+        claude("user", "Warmup", isSidechain=True, uuid="u", **named),
+        claude("assistant", "Ready.", isSidechain=True, parentUuid="u", **named),
+    ]
+    run = read(tmp_path, [*warm_up, *claude_log()], f"{SESSION}.jsonl")
+    assert (run.id, run.goal, len(run.states)) == (SESSION, "Fix the café's cart", 5)
+
+
+@pytest.mark.parametrize(
+    ("agent", "text"), [("a1", "Warmup"), ("acompact-1", "Go"), ("aprompt_suggestion-1", "Go")]
+)
+def test_the_programs_own_sub_agents_are_skipped(tmp_path, agent, text):
+    log = [claude(role, text, isSidechain=True, agentId=agent) for role in ("user", "assistant")]
+    report = ingest(new_scope(tmp_path), [save(tmp_path / f"agent-{agent}.jsonl", log)])
+    assert (report.added, report.failed, report.files["skipped"]) == (0, 0, 1)
+
+
+def test_a_printed_stream_keeps_sub_agents_apart(tmp_path):
+    inner = [claude(role, "Job", parent_tool_use_id="t") for role in ("user", "assistant")]
+    log = [claude_call("t", "Task", {}), *inner, claude_result("t", "Ok")]
+    scope = new_scope(tmp_path)
+    ingest(scope, [save(tmp_path / "out.jsonl", log)])
+    assert {id: (run.goal, len(run.states)) for id, run in stored(scope).items()} == {
+        SESSION: ("", 1),
+        f"{SESSION}/agent-t": ("Job", 2),
+    }

@@ -71,6 +71,38 @@ def test_other_spellings_of_roles(tmp_path):
     assert steps(read(tmp_path, log)) == [("user", "Hi", False), ("assistant", "Hello", False)]
 
 
+@pytest.mark.parametrize("source", ["mini-swe-agent", "atif"])
+def test_roles_in_capitals(tmp_path, source):
+    text = json.dumps(LOGS[source][0]()).replace('"user"', '"User"')
+    run = read(tmp_path, text.encode(), "log.json")
+    assert (run.goal, call_in(run).observation) == ("Fix the café's cart", "1 failed")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "outcome"),
+    [
+        ({"reward": "1.0"}, "success"),
+        ({"reward": "0"}, "failure"),
+        ({"reward": True}, "success"),
+        ({"reward": "n/a"}, None),
+        ({"resolved": 1}, "success"),
+        ({"success": "False"}, "failure"),
+        ({"resolved": None, "reward": 0}, "failure"),
+    ],
+)
+def test_verdicts_as_tables_save_them(tmp_path, verdict, outcome):
+    assert read(tmp_path, [{"messages": logs.chat_log()} | verdict]).outcome == outcome
+
+
+@pytest.mark.parametrize("code", ["0", "2"])
+def test_exit_codes_as_text(tmp_path, code):
+    ended = {"type": "exec_command_end", "call_id": "x", "command": "make", "exit_code": code}
+    v1 = logs.openhands_v1_log()
+    v1[-1]["observation"]["exit_code"] = code
+    for name, log in {"a.jsonl": [logs.codex("event_msg", ended)], "b.jsonl": v1}.items():
+        assert call_in(read(tmp_path, log, name)).error == (code == "2")
+
+
 def test_chat_wrappers_and_lists_of_runs(tmp_path):
     runs = [{"id": "good", "reward": 1.0, "traj": logs.chat_log()}, logs.chat_log("ls"), {"x": 1}]
     scope = new_scope(tmp_path)

@@ -21,11 +21,11 @@ SAMPLES = [
     ("claude-code/compaction-handmade.jsonl", "Start a long", 5, 0, 0),
     ("claude-code/**/agent-*.jsonl", "You are **alice**", 11, 7, 0),
     ("claude-code/experiments*/*.jsonl", "OK, we're going to make", 50, 40, 0),
-    ("claude-code/record-catalogue.jsonl", "Hello", 22, 4, 1),
+    ("claude-code/record-catalogue.jsonl", "[trimmed", 15, 2, 0),
     ("claude-code/short-conversation.jsonl", "Summarize this part of", 2, 0, 0),
     ("claude-code/src*/*.jsonl", "Use the Explore task in", 3, 1, 0),
     ("claude-code/tiny-conversation.jsonl", "Lately, I've noticed", 6, 1, 0),
-    ("codex/record-catalogue.jsonl", "List the files", 31, 18, 1),
+    ("codex/record-catalogue.jsonl", "List the files", 32, 18, 1),
     ("codex/rollout-basic-main.jsonl", "List the files in the", 3, 1, 0),
     ("codex/rollout-child-thread-child.jsonl", "tell a joke", 2, 0, 0),
     ("codex/rollout-parent.jsonl", "Spawn a subagent to", 4, 2, 1),
@@ -75,7 +75,7 @@ def test_rewards_give_outcomes(shared, tmp_path):
 
 def test_no_sample_replaces_another(shared, tmp_path):
     report = ingest(new_scope(tmp_path), [shared / "data/formats"])
-    assert (report.added, report.unchanged, report.replaced, report.failed) == (50, 0, 0, 0)
+    assert (report.added, report.unchanged, report.replaced, report.failed) == (51, 0, 0, 0)
 
 
 def test_the_coding_histories_group_by_repository(shared, tmp_path):

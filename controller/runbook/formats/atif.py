@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from runbook.formats.content import Content, content_of
+from runbook.formats.content import Content, content_of, exit_code
 from runbook.formats.log import Format, Json, Log, Run, each_record
-from runbook.formats.messages import looks_failed
+from runbook.formats.messages import looks_failed, role_of
 from runbook.formats.outcomes import judge
 from runbook.formats.prompts import task_in
 from runbook.formats.records import loads
@@ -41,7 +41,7 @@ def _runs(record: Json, log: Log, parent: Run | None = None) -> Iterator[Run]:
 
 
 def _add(step: Json, transcript: Transcript) -> None:
-    source, (text, images) = step.get("source"), content_of(step.get("message"))
+    source, (text, images) = role_of(step.get("source")), content_of(step.get("message"))
     is_task = source == "user" and not transcript.head.goal
     if is_task:
         transcript.aim(text := task_in(text))
@@ -78,7 +78,9 @@ def _reply(step: Json, said: Content, results: list[Json], transcript: Transcrip
     for result in results:
         output = content_of(result.get("content"))
         extra = result.get("extra") or {}
-        failed = extra.get("is_error") or extra.get("exit_code") or looks_failed(output.text)
+        failed = (
+            extra.get("is_error") or exit_code(extra.get("exit_code")) or looks_failed(output.text)
+        )
         if calls:
             transcript.result(result.get("source_call_id"), output, bool(failed))
         else:

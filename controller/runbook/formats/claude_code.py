@@ -18,18 +18,27 @@ _BOOKKEEPING = {
     *("file-history-snapshot", "last-prompt", "mode", "permission-mode", "pr-link", "progress"),
     *("queue-operation", "relocated", "result", "started", "summary", "worktree-state"),
 }
-_SESSION_FILE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=\.)")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# Sub-agents that the program starts for itself, often with a copy of the whole session.
+_CHORES = ("acompact-", "aprompt_suggestion-")
 # The search for a closing tag stops at the next opening one, so unclosed tags take linear time.
 _INJECTED = re.compile(
-    r"^\s{0,40}<(system-reminder|ide_opened_file|ide_selection|local-command-\w+)>"
+    r"^\s{0,40}<(system-reminder|ide_opened_file|ide_selection|local-command-\w+|[a-z-]+-hook)>"
     r"(?:(?!^\s{0,40}<\1>).)*?</\1>",
     re.MULTILINE | re.DOTALL,
 )
 _COMMAND = re.compile(r"<command-(name|args)>((?:(?!<command-\1>).)*?)</command-\1>", re.DOTALL)
 _TYPED = re.compile(r"<bash-(input|stdout|stderr)>((?:(?!<bash-\1>).)*?)</bash-\1>", re.DOTALL)
-_NOT_THE_USERS = ("[Request interrupted", "<task-notification>", "This session is being continued")
+_NOT_THE_USERS = (
+    *("[Request interrupted", "<task-notification>", "This session is being continued"),
+    "Caveat: The messages below were generated",
+)
 # Commands that steer the program and ask nothing of the model.
-_STEERING = {"/add-dir", "/compact", "/config", "/effort", "/mcp", "/model", "/rename", "/resume"}
+_STEERING = {
+    *("/add-dir", "/branch", "/clear", "/color", "/compact", "/config", "/copy", "/effort"),
+    *("/export", "/fast", "/feedback", "/mcp", "/model", "/output-style", "/permissions"),
+    *("/plugin", "/plugins", "/rename", "/resume", "/sandbox", "/theme"),
+}
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\s.*?tool-results[/\\](\w[\w.-]*)")
 _LARGEST_SAVED_OUTPUT = 64 << 20
 
@@ -52,7 +61,12 @@ def _feed(record: Json, main: Transcript) -> None:
             main.log.unknown[str(kind)] += 1
         main.describe(title=record.get("customTitle"), pull_request=record.get("prUrl"))
         return
+    # Compacting, resuming and branching can write earlier records to the file again.
+    if _UUID.fullmatch(id := str(record.get("uuid"))) and main.repeats(id):
+        return
     transcript = _owner(record, main)
+    if _is_chore(record, transcript):
+        transcript.pass_over("a sub-agent that Claude Code ran for its own upkeep")
     transcript.at(record.get("timestamp"))
     transcript.describe(folder=record.get("cwd"), branch=record.get("gitBranch"))
     match record:
@@ -66,35 +80,49 @@ def _feed(record: Json, main: Transcript) -> None:
 
 
 def _owner(record: Json, main: Transcript) -> Transcript:
-    """A sub-agent has a file of its own or, in older versions, records among its parent's."""
-    is_side = bool(record.get("isSidechain"))
+    """A sub-agent has a file of its own, or records among its parent's."""
     if "side" not in main.notes and record["type"] in ("user", "assistant"):
-        main.notes["side"] = is_side
         _name(record, main)
+    # The stream that `claude -p` prints tells a sub-agent by the call that started it.
+    agent = record.get("agentId") or record.get("parent_tool_use_id")
+    is_side = record.get("isSidechain") or record.get("parent_tool_use_id")
     if not is_side or main.notes.get("side", True):
         return main
-    link = record.get("agentId") or record.get("parentUuid")
+    link = agent or record.get("parentUuid")
     others = [other for other in main.others.values() if link in other.notes]
     if not others:
-        key = str(record.get("agentId") or record.get("uuid"))
+        key = str(agent or record.get("uuid"))
         others = [main.others.setdefault(key, Transcript(NAME, main.log))]
         others[0].name(f"{main.head.id}/agent-{key}", main.head.id)
-    others[0].notes |= dict.fromkeys(filter(None, [record.get("uuid"), record.get("agentId")]))
+    others[0].notes |= dict.fromkeys(filter(None, [record.get("uuid"), agent]))
     return others[0]
 
 
 def _name(record: Json, main: Transcript) -> None:
+    """By the file's first message, which even in a session's file may be a sub-agent's."""
     session, path = record.get("sessionId") or record.get("session_id"), main.log.path
-    if agent := record.get("isSidechain") and record.get("agentId"):
+    stem = path.name.partition(".")[0] if path else ""
+    is_session_file = _UUID.fullmatch(stem)
+    agent = not is_session_file and record.get("isSidechain") and record.get("agentId")
+    main.notes["side"] = bool(agent)
+    if agent:
         main.name(f"{session}/agent-{agent}", session)
         if path:
             with suppress(OSError, ValueError, AttributeError):
-                meta = loads(path.with_name(f"{path.name.split('.')[0]}.meta.json").read_bytes())
+                meta = loads(path.with_name(f"{stem}.meta.json").read_bytes())
                 main.describe(title=meta.get("description"), agent=meta.get("agentType"))
     else:
         # A resumed session opens with the records of the one before it, under that one's id.
-        own = _SESSION_FILE.match(path.name) if path else None
-        main.name(own[0] if own else session)
+        main.name(stem if is_session_file else session)
+
+
+def _is_chore(record: Json, transcript: Transcript) -> bool:
+    match record:
+        case {"isSidechain": True, "agentId": str(agent)} if agent.startswith(_CHORES):
+            return True
+        case {"isSidechain": True, "type": "user", "message": {"content": content}}:
+            return not transcript.head.goal and content_of(content).text == "Warmup"
+    return False
 
 
 def _assistant(message: Json, transcript: Transcript) -> None:

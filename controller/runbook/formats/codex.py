@@ -3,28 +3,23 @@
 import re
 from typing import Any
 
-from runbook.formats import codex_calls, projects
-from runbook.formats.content import Content, content_of, parts_of
+from runbook.formats import codex_calls, codex_messages, projects
+from runbook.formats.content import content_of
 from runbook.formats.events import each_event
 from runbook.formats.log import Format, Json
-from runbook.formats.transcript import Transcript, token
+from runbook.formats.transcript import Transcript
 
 NAME = "codex"
 _ENVELOPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
 _BOOKKEEPING = {
     *("ghost_snapshot", "inter_agent_communication_metadata", "token_usage_record", "world_state"),
-    *("compaction", "compaction_summary", "tool_search_call", "tool_search_output"),
+    *("compaction", "compaction_summary", "context_compaction"),
+    *("tool_search_call", "tool_search_output"),
 }
 _QUIET_EVENTS = re.compile(
     r"(?:agent_reasoning|collab|context|dynamic_tool|guardian|image_generation|item|sub_agent|task"
     r"|thread|token|turn|undo|view_image|web_search|\w+_review_mode|\w+_begin|\w+_delta)\w*"
 )
-_INJECTED = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|</?image\b[^>]*>\s*$|<(?:skill|hook_prompt"
-    r"|turn_aborted|user_shell_command|recommended_plugins|\w+[_ ](?:instructions|context))\b)"
-)
-_NOT_THE_USERS = ("<subagent_notification>", "<user_action>", "Warning: ")
-_IDE_REQUEST = "## My request for Codex:"
 _TIME_ORDERED = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7)")
 
 
@@ -74,6 +69,8 @@ def _begin(meta: Json, transcript: Transcript) -> None:
     match meta.get("source"):
         case {"subagent": {"thread_spawn": {"parent_thread_id": spawner}}}:
             parent = parent or spawner
+        case {"subagent": {"other": "guardian"}}:
+            transcript.pass_over("Codex's own review of a request for approval")
     transcript.name(meta.get("id"), parent or meta.get("forked_from_id"))
     git = meta.get("git") or {}
     transcript.describe(folder=meta.get("cwd"), branch=git.get("branch"))
@@ -99,7 +96,7 @@ def _item(item: Json, transcript: Transcript) -> None:
         case {"role": "developer" | "system", "content": content}:
             transcript.instructed(content_of(content).text)
         case {"role": "user" | "assistant" as role, "content": content}:
-            _say(role, content, "item", transcript)
+            codex_messages.add(role, content, "item", transcript)
         case {"type": "agent_message", "content": content}:
             # From another agent. The first one is a sub-agent's task.
             transcript.say("system" if transcript.head.goal else "user", content)
@@ -113,45 +110,24 @@ def _event(event: Json, transcript: Transcript) -> None:
     match event:
         case {"type": "user_message"}:
             images = {"image_urls": event.get("images") or []}
-            _say("user", [event.get("message"), images], "event", transcript)
+            codex_messages.add("user", [event.get("message"), images], "event", transcript)
         case {"type": "agent_message"}:
-            _say("assistant", event.get("message"), "event", transcript)
+            codex_messages.add("assistant", event.get("message"), "event", transcript)
         case {"type": "error"}:
             transcript.say("system", event.get("message"))
         case {"type": "turn_aborted"}:
             transcript.close()
             transcript.say("system", f"[Turn aborted: {event.get('reason')}]")
+        case {"type": "thread_rolled_back"}:
+            transcript.say("system", f"[Turns taken back by the user: {event.get('num_turns')}]")
+        case {"type": "thread_goal_updated", "goal": {"objective": str(objective)}}:
+            codex_messages.set_goal(objective, transcript)
         case {"type": "thread_name_updated"}:
             transcript.describe(title=event.get("thread_name"))
         case _ if codex_calls.add_event(event, transcript):
             pass
         case _ if not _QUIET_EVENTS.fullmatch(str(event.get("type"))):
             transcript.log.unknown[f"event_msg/{event.get('type')}"] += 1
-
-
-def _say(role: str, content: Any, layer: str, transcript: Transcript) -> None:
-    """Most messages come twice, as an item and as an event, in either order."""
-    parts = list(parts_of(content))
-    if role == "user":
-        for part in parts:
-            transcript.asked(part.text)
-        parts = [part for part in parts if not _INJECTED.match(part.text)]
-    text = "\n".join(part.text for part in parts if part.text)
-    images = tuple(image for part in parts for image in part.images)
-    if text.startswith("# Context from my IDE") and _IDE_REQUEST in text:
-        text = text.partition(_IDE_REQUEST)[2]
-    if not (text.strip() or images):
-        return
-    key, unpaired = token(role + "".join(text.split())), list(transcript.notes.get("unpaired", ()))
-    twin = next((each for each in unpaired if each[0] == key and each[1] != layer), None)
-    if twin:
-        unpaired.remove(twin)
-        text, images = "", () if twin[2] else images
-    else:
-        unpaired.append([key, layer, bool(images)])
-    transcript.notes["unpaired"] = unpaired[-8:]
-    is_notice = role == "user" and transcript.head.goal and text.startswith(_NOT_THE_USERS)
-    transcript.say("system" if is_notice else role, Content(text, images))
 
 
 FORMAT = Format(NAME, recognises, each_event(NAME, _feed))

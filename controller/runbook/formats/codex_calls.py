@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from runbook.formats import messages
-from runbook.formats.content import Content, content_of
+from runbook.formats.content import Content, content_of, exit_code
 from runbook.formats.log import Json
 from runbook.formats.records import loads
 from runbook.formats.tool_calls import Asked, changed_lines
@@ -58,6 +58,8 @@ def add_event(event: Json, transcript: Transcript) -> bool:
     )
     if not (ended := _ended(kind, item)):
         return False
+    if item.get("source") == "user_shell":  # a message holds it too, in every version
+        return True
     name, arguments, output, failed = ended
     failed = failed or item.get("status") in ("failed", "declined")
     waiting = transcript.open_calls()
@@ -74,7 +76,12 @@ def _ended(kind: str | None, item: Json) -> tuple[str, Any, Any, bool] | None:
     streams = [item.get("stdout"), item.get("stderr")]
     if kind == "CommandExecution":
         output = item.get("aggregated_output") or streams
-        return "exec_command", {"command": item.get("command")}, output, bool(item.get("exit_code"))
+        return (
+            "exec_command",
+            {"command": item.get("command")},
+            output,
+            exit_code(item.get("exit_code")) != 0,
+        )
     if kind == "FileChange":
         return (
             "apply_patch",
@@ -110,7 +117,7 @@ def _output(value: Any) -> tuple[Content, bool]:
     with suppress(ValueError):
         match loads(text) if text.startswith('{"output"') else None:
             case {"output": str(output), "metadata": dict(facts)}:
-                return Content(output), bool(facts.get("exit_code"))
+                return Content(output), exit_code(facts.get("exit_code")) != 0
     if header := _HEADER.match(text):
         running = "".join(_RUNNING.findall(header[0]))
         return Content(running + text[header.end() :], images), bool(_FAILED.search(header[0]))

@@ -1,4 +1,4 @@
-"""Text, images and times, in the spellings that model APIs and logs give them."""
+"""Text, images, times and exit codes, in the spellings that model APIs and logs give them."""
 
 import json
 import re
@@ -73,3 +73,7 @@ def time_of(value: Any) -> datetime | None:
         return in_utc(_TIME.validate_python(value))
     except (ValueError, OverflowError):
         return None
+
+
+def exit_code(value: int | str | None) -> int:
+    return int(value or 0)

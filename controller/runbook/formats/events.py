@@ -1,7 +1,7 @@
 """Reads a log in which one run is spread over the records, and which may still be growing."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from runbook.formats.log import Checkpoint, Log, Run
@@ -18,6 +18,7 @@ def each_event(source: str, feed: Feed) -> Callable[[Log], Iterator[Run]]:
         transcript, start = Transcript(source, log, log.head), 0
         if log.checkpoint:
             transcript.notes, start = dict(log.checkpoint.notes or {}), log.checkpoint.states
+            transcript.met = dict.fromkeys(log.checkpoint.met.split())
         states = _states(transcript, feed, start)
         # The id is known by the first state, if the log has one at all.
         first = next(states, None)
@@ -37,7 +38,7 @@ def each_event(source: str, feed: Feed) -> Callable[[Log], Iterator[Run]]:
 
 def _states(transcript: Transcript, feed: Feed, count: int) -> Iterator[State]:
     log = transcript.log
-    log.live = True
+    log.live, checkpoint, met = True, None, 0
     for record in log:
         with log.at(record):
             feed(record.value, transcript)
@@ -46,7 +47,9 @@ def _states(transcript: Transcript, feed: Feed, count: int) -> Iterator[State]:
             yield state
         # The project may depend on the goal, and a reading that goes on keeps the project.
         if record.end and count and transcript.settled and transcript.head.goal:
-            notes = dict(transcript.notes)
-            log.checkpoint = Checkpoint(record.end, transcript.head.id, count, notes)
+            checkpoint = Checkpoint(record.end, transcript.head.id, count, dict(transcript.notes))
+            met = len(transcript.met)
+    if checkpoint:
+        log.checkpoint = checkpoint._replace(met=" ".join(islice(transcript.met, met)))
     transcript.finish()
     yield from transcript.take()

@@ -38,6 +38,8 @@ class Checkpoint(NamedTuple):
     id: str | None = None
     states: int = 0
     notes: Json | None = None
+    met: str = ""
+    """The tokens of the records so far, between spaces, where the format may repeat records."""
 
 
 class Problem(NamedTuple):
@@ -77,6 +79,8 @@ class Log:
     looked_for: list[str] = field(default_factory=list)
     """Other files whose arrival or change is a reason to read this one again."""
     own_runs: int = 0
+    passed_over: str = ""
+    """Why a run that it holds is not stored."""
     live: bool = False
     """Whether its writer may be in the middle of the last record."""
 

@@ -18,13 +18,13 @@ _FAILED = re.compile(
 def is_message(value: Any) -> bool:
     return (
         isinstance(value, dict)
-        and _role(value) in _ROLES
+        and role_of(value.get("role")) in _ROLES
         and not value.keys().isdisjoint(("content", "tool_calls", "function_call"))
     )
 
 
-def _role(message: dict[str, Any]) -> str:
-    role = str(message.get("role") or "").strip().lower()
+def role_of(spelling: Any) -> str:
+    role = str(spelling or "").strip().lower()
     return {"human": "user", "ai": "assistant", "model": "assistant"}.get(role, role)
 
 
@@ -33,7 +33,7 @@ def looks_failed(output: str) -> bool:
 
 
 def add_message(message: dict[str, Any], transcript: Transcript) -> None:
-    role, content = _role(message), message.get("content")
+    role, content = role_of(message.get("role")), message.get("content")
     transcript.at(message.get("timestamp") or message.get("created_at"))
     if role in ("system", "developer"):
         transcript.instructed(content_of(content).text)

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from runbook.formats import projects
-from runbook.formats.content import Content, content_of
+from runbook.formats.content import Content, content_of, exit_code
 from runbook.formats.log import Format, Json, Log, Run, each_record
-from runbook.formats.messages import add_calls, add_item, reasoning_of
+from runbook.formats.messages import add_calls, add_item, reasoning_of, role_of
 from runbook.formats.outcomes import judge
 from runbook.formats.prompts import task_in
 from runbook.formats.transcript import Transcript
@@ -56,7 +56,7 @@ def runs(record: Json, log: Log) -> list[Run]:
 
 
 def _add(message: Json, transcript: Transcript) -> None:
-    role, extra = message.get("role"), message.get("extra") or {}
+    role, extra = role_of(message.get("role")), message.get("extra") or {}
     text, images = content_of(message.get("content", message.get("output")))
     transcript.at(extra.get("timestamp") or message.get("timestamp"))
     if role == "system":
@@ -99,7 +99,9 @@ def _result(text: str, extra: Json) -> tuple[str, bool]:
     """The raw output is whole, where the model was shown only its ends."""
     found = _RESULT.match(text)
     failed = (
-        int(found[2]) != 0 if found else bool(extra.get("returncode") or _TIMED_OUT.match(text))
+        int(found[2]) != 0
+        if found
+        else bool(exit_code(extra.get("returncode")) or _TIMED_OUT.match(text))
     )
     if isinstance(raw := extra.get("raw_output"), str):
         return "\n".join(filter(None, [raw, extra.get("exception_info")])), failed

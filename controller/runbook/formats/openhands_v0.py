@@ -4,7 +4,7 @@ import ast
 from contextlib import suppress
 from typing import Any
 
-from runbook.formats.content import Content, content_of
+from runbook.formats.content import Content, content_of, exit_code
 from runbook.formats.events import each_event
 from runbook.formats.log import Format, Json
 from runbook.formats.prompts import task_in
@@ -81,7 +81,7 @@ def _observation(event: Json, extras: Json, transcript: Transcript) -> None:
     if kind == "error" and not transcript.open_calls():
         transcript.say("system", text)
         return
-    code = (extras.get("metadata") or extras).get("exit_code") or 0
+    code = exit_code((extras.get("metadata") or extras).get("exit_code"))
     failed = (
         kind in ("error", "user_rejected")
         or code > 0

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from runbook.formats.content import Content, content_of
+from runbook.formats.content import Content, content_of, exit_code
 from runbook.formats.events import each_event
 from runbook.formats.log import Format, Json
 from runbook.formats.prompts import task_in
@@ -46,7 +46,9 @@ def feed(event: Json, transcript: Transcript) -> None:
         case {"kind": "ObservationEvent", "observation": seen}:
             if tool not in ("finish", "think"):
                 failed = (
-                    seen.get("is_error") or seen.get("error") or (seen.get("exit_code") or 0) > 0
+                    seen.get("is_error")
+                    or seen.get("error")
+                    or exit_code(seen.get("exit_code")) > 0
                 )
                 output = seen.get("content") or seen.get("output")
                 transcript.result(id, output, bool(failed), tool)

@@ -1,16 +1,21 @@
 """Whether a run succeeded, as far as its log says."""
 
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from runbook.formats.transcript import Transcript
 
 _WORDS = {"success": "success", "resolved": "success", "failure": "failure", "failed": "failure"}
 
+_TYPES = {"resolved": bool, "success": bool, "reward": float}
+
 
 def judge(transcript: Transcript, *holders: Any) -> None:
     """From a verdict or reward in any of `holders`. Having submitted does not mean solved."""
     for holder in holders:
-        match holder:
+        match _typed(holder):
             case {"resolved": bool(solved)} | {"success": bool(solved)}:
                 transcript.head.outcome = "success" if solved else "failure"
             case {"outcome": str(word)} if word.lower() in _WORDS:
@@ -24,3 +29,12 @@ def judge(transcript: Transcript, *holders: Any) -> None:
                     transcript.head.outcome = transcript.head.outcome or "failure"
         if isinstance(holder, dict):
             transcript.describe(exit_status=holder.get("exit_status"))
+
+
+def _typed(holder: Any) -> Any:
+    """Data sets that went through a table hold verdicts as 1 or "true", and rewards as text."""
+    fields = dict(holder) if isinstance(holder, dict) else {}
+    for name in _TYPES.keys() & fields.keys():
+        with suppress(msgspec.ValidationError):
+            fields[name] = msgspec.convert(fields[name], _TYPES[name], strict=False)
+    return fields

@@ -5,11 +5,12 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import msgspec
 
-from runbook.formats.streams import BLOCK, LimitError
+from runbook.formats.streams import BLOCK, LimitError, blocks_of, unpacked
 
 MAX_RECORD_BYTES = 256 << 20
 MAX_BLANK_LINES = 1_000_000
@@ -53,6 +54,11 @@ def records(head: bytes, stream: IO[bytes], start: Position = START) -> Iterator
         return iter(_Values(stream))
     skip(stream, start.offset)
     return _lines(stream, start)
+
+
+def records_in(path: Path) -> Iterator[Record | Broken]:
+    with path.open("rb") as file:
+        yield from records(*unpacked(blocks_of(file)))
 
 
 def skip(stream: IO[bytes], size: int) -> int:

@@ -53,7 +53,10 @@ class Transcript:
         """What a reader must remember between records. Checkpoints keep it, so no log text."""
         self.others: dict[str, Transcript] = {}
         """Sub-agents whose records lie among this one's."""
+        self.met: dict[str, None] = {}
+        """The tokens that `repeats` has seen, in order."""
         self.time: datetime | None = None
+        self._is_wanted = True
         self._waiting: deque[Call | State] = deque()
         self._ready: deque[State] = deque()
         self._thoughts: list[str] = []
@@ -89,6 +92,16 @@ class Transcript:
         if self.time:
             self.head.started = min(self.head.started or self.time, self.time)
             self.head.ended = max(self.head.ended or self.time, self.time)
+
+    def repeats(self, record_id: str) -> bool:
+        """Whether the log has had this record before."""
+        known = len(self.met)
+        self.met[token(record_id)] = None
+        return len(self.met) == known
+
+    def pass_over(self, reason: str) -> None:
+        """The run is its program's housekeeping, so it gives no states."""
+        self._is_wanted, self.log.passed_over = False, reason
 
     def instructed(self, text: str) -> None:
         """Instructions are boilerplate, but they tell whose run this is."""
@@ -167,6 +180,8 @@ class Transcript:
         head.project = head.project or projects.of_run(str(folder) if folder else None, head.goal)
 
     def take(self) -> Iterator[State]:
+        if not self._is_wanted:
+            self._ready.clear()
         while self._ready:
             yield self._ready.popleft()
 

@@ -9,7 +9,7 @@ from typing import IO
 
 from runbook.formats import detection
 from runbook.formats.log import Log, Problem
-from runbook.formats.records import START, Broken, Record, records, skip
+from runbook.formats.records import START, Broken, Record, records, records_in, skip
 from runbook.formats.streams import READ_ERRORS, blocks_of, is_archive, unpacked
 from runbook.ingest.reading import Reading, cause_of, has_json_name, may_be_json
 from runbook.ingest.report import LeftOut, Report
@@ -181,10 +181,9 @@ def _has_only_grown(path: Path, earlier: Seen) -> bool:
 
 def _events(parts: tuple[Path, ...]) -> Iterator[Record | Broken]:
     for number, part in enumerate(parts):
-        with part.open("rb") as file:
-            for record in records(*unpacked(blocks_of(file))):
-                if isinstance(record, Record):
-                    yield Record(0, record.value, None, number if record.document else 0)
-                else:
-                    cut = record.cut if part == parts[-1] else ""
-                    yield Broken(0, f"{part.name}:{record.line}: {record.cause}", cut)
+        for record in records_in(part):
+            if isinstance(record, Record):
+                yield Record(0, record.value, None, number if record.document else 0)
+            else:
+                cut = record.cut if part == parts[-1] else ""
+                yield Broken(0, f"{part.name}:{record.line}: {record.cause}", cut)

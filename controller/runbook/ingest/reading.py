@@ -48,7 +48,6 @@ class Reading:
     earlier: Seen | None = None
     """What the last reading of this file gave."""
     interrupted: bool = False
-    outdated: bool = False
 
     def run(self) -> Seen:
         log = self.log
@@ -75,8 +74,8 @@ class Reading:
             seen.status, seen.reason = "failed", f"{seen.problems[0].cause.rstrip('.')}; {rest}"
         elif not seen.ids and log.own_runs:
             seen.status, seen.reason = "skipped", "a run of runbook's own agent"
-        elif not seen.ids and self.outdated:
-            seen.status, seen.reason = "skipped", "an older copy of a stored run"
+        elif not seen.ids and log.passed_over:
+            seen.status, seen.reason = "skipped", log.passed_over
         elif not seen.ids:
             seen.status, seen.reason = "empty", "it holds no message or step"
         return seen
@@ -133,7 +132,7 @@ class Reading:
                     raise _OutdatedError
                 return written
         except _OutdatedError:
-            self.outdated, self.log.checkpoint = True, None
+            self.log.passed_over, self.log.checkpoint = "an older copy of a stored run", None
             return None
         except IncompleteError as error:
             self.log.problems.append(Problem(*error.args))
