@@ -1,7 +1,7 @@
 """Runs shell commands in isolation, under Docker or bubblewrap."""
 
+from .backends import engine as docker_engine
 from .backends.checks import available_backend, diagnose
-from .backends.image import connect as docker_engine
 from .folder import sweep
 from .guest.protocol import GUEST_HTTP_PORT
 from .pool import Pool

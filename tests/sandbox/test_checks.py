@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from runbook_sandbox import Sandbox, SandboxError, Spec, available_backend, diagnose
-from runbook_sandbox.backends import image
+from runbook_sandbox.backends import engine, image
 from tests.support.sandboxes import require
 
 
@@ -74,7 +74,7 @@ def test_an_unknown_backend_is_refused(tmp_path):
 
 def test_the_image_is_built_on_first_use_and_only_then(monkeypatch, tmp_path):
     require("docker", monkeypatch)
-    with image.connect() as api:
+    with engine.connect() as api:
         # Another name for the same base gives a new tag, whose layers are all cached.
         base = f"runbook-test-base:{abs(hash(tmp_path))}"
         api.tag(image.chosen_base(None) or "debian:bookworm-slim", base)

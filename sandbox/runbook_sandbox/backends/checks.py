@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..sandbox import Sandbox, unknown_backend
 from ..spec import Backend, Check, SandboxError, Spec
-from . import bubblewrap, image
+from . import bubblewrap, engine, image
 
 ENGINE_SECONDS = 10
 ALLOW_BUBBLEWRAP = f"{bubblewrap.INSTALL}, and allow it to make user namespaces"
@@ -13,16 +13,19 @@ ALLOW_BUBBLEWRAP = f"{bubblewrap.INSTALL}, and allow it to make user namespaces"
 
 def _docker_checks(base_image: str | None) -> list[Check]:
     try:
-        api = image.connect(ENGINE_SECONDS)
+        api = engine.connect(ENGINE_SECONDS)
     except SandboxError:
-        return [Check("Docker engine", False, "no engine answers", image.START_ENGINE)]
+        return [Check("Docker engine", False, "no engine answers", engine.START)]
     base = image.chosen_base(base_image)
-    with api:
-        engine = Check("Docker engine", True, f"version {api.version()['Version']}")
-        if image.is_built(api, base):
-            return [engine, Check("sandbox image", True, image.tag(base))]
+    try:
+        with api, engine.explained("look for the sandbox image"):
+            running = Check("Docker engine", True, f"version {api.version()['Version']}")
+            if image.is_built(api, base):
+                return [running, Check("sandbox image", True, image.tag(base))]
+    except SandboxError as error:
+        return [Check("Docker engine", False, str(error), engine.START)]
     fix = "run a query in agent mode, which builds it"
-    return [engine, Check("sandbox image", False, f"{image.tag(base)} is not built yet", fix)]
+    return [running, Check("sandbox image", False, f"{image.tag(base)} is not built yet", fix)]
 
 
 def _bubblewrap_check() -> Check:
@@ -57,7 +60,7 @@ def available_backend(preferred: str | None = None) -> Backend:
     if preferred not in (None, "docker"):
         raise unknown_backend(preferred)
     try:
-        image.connect(ENGINE_SECONDS).close()
+        engine.connect(ENGINE_SECONDS).close()
     except SandboxError:
         if preferred:
             raise
@@ -65,6 +68,4 @@ def available_backend(preferred: str | None = None) -> Backend:
         return "docker"
     if _bubblewrap_check().ok:
         return "bubblewrap"
-    raise SandboxError(
-        f"No sandbox is available; {image.START_ENGINE}, or on Linux {ALLOW_BUBBLEWRAP}."
-    )
+    raise SandboxError(f"No sandbox is available; {engine.START}, or on Linux {ALLOW_BUBBLEWRAP}.")

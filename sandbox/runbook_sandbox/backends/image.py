@@ -1,4 +1,4 @@
-"""The Docker engine and the sandbox's image."""
+"""The sandbox's Docker image."""
 
 import hashlib
 import io
@@ -8,21 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..folder import locked
-from ..spec import SandboxError, printable
+from ..spec import SandboxError
+from . import engine
 
 if TYPE_CHECKING:
     from docker import APIClient
-
-START_ENGINE = "install Docker, start it and make sure that your user may use it"
-
-
-def connect(timeout: int = 60) -> "APIClient":
-    import docker
-
-    try:
-        return docker.from_env(timeout=timeout).api  # asks the engine for its version
-    except (docker.errors.DockerException, OSError) as error:
-        raise SandboxError(f"No Docker engine answers; {START_ENGINE}.") from error
 
 
 def dockerfile() -> Path:
@@ -70,9 +60,9 @@ def _build(api: "APIClient", base: str | None, progress: Callable[[str], None]) 
         rm=True,
         decode=True,
     ):
-        if "error" in event:
+        if cause := engine.failure_in(event):
             raise SandboxError(
-                f"The sandbox image could not be built ({printable(event['error'])}); check the "
+                f"The sandbox image could not be built ({cause}); check the "
                 "network, or set RUNBOOK_BASE_IMAGE to a Debian image that Docker has."
             )
         # A download reports every few kilobytes; only its milestones are worth a line.

@@ -15,12 +15,12 @@ from contextlib import suppress
 from typing import Any
 
 from docker import APIClient
-from docker.errors import APIError, DockerException, NotFound
+from docker.errors import APIError, NotFound
 from docker.utils.socket import STDOUT, frames_iter
 
 from ..guest.protocol import encode
 from ..spec import SandboxError, printable
-from . import image
+from . import engine, image
 
 POLL_SECONDS = 0.1
 REMOVAL_SECONDS = 30
@@ -29,6 +29,11 @@ REMOVAL_SECONDS = 30
 def write(data: bytes) -> None:
     sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()
+
+
+def last_words(text: str) -> None:
+    with suppress(OSError):
+        print(text, file=sys.stderr, flush=True)
 
 
 class Keeper:
@@ -56,23 +61,30 @@ class Keeper:
             except SandboxError as error:
                 with suppress(OSError):
                     write(encode({"kind": "error", "text": str(error)}))
-            except (DockerException, OSError) as error:
-                with suppress(OSError):
-                    reason = getattr(error, "explanation", None) or error
-                    print(printable(str(reason)), file=sys.stderr, flush=True)
+            except OSError as error:
+                last_words(printable(str(error)))
             finally:
                 self._done.set()
 
         threading.Thread(target=report_and_finish, daemon=True).start()
 
     def _start_and_copy_output(self) -> None:
-        api = image.connect()
-        tag = self._order["image"] or image.ensure(
-            api, self._order["base"], lambda line: write(encode({"kind": "progress", "text": line}))
-        )
-        with self._changing:
-            container = api.create_container(tag, **self._order["container"])["Id"]
+        def progress(line: str) -> None:
+            write(encode({"kind": "progress", "text": line}))
+
+        api = engine.connect()
+        with engine.explained("build the sandbox image"):
+            tag = self._order["image"] or image.ensure(api, self._order["base"], progress)
+        with self._changing, engine.explained("start the sandbox"):
+            made = api.create_container(tag, **self._order["container"])
+            container = made["Id"]
             self._made = api, container
+            # An engine without cgroups drops the limit, and only warns.
+            if "pids limit discarded" in str(made.get("Warnings")).lower():
+                raise SandboxError(
+                    "This Docker engine cannot limit a sandbox's processes; use `--sandbox "
+                    "bubblewrap`, or give the engine cgroups (version 2, if it is rootless)."
+                )
             streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
             stream = api.attach_socket(container, streams)
             api.start(container)
@@ -100,6 +112,9 @@ def remove(api: APIClient, container: str) -> None:
             return
         except APIError:  # the engine is removing it already
             time.sleep(POLL_SECONDS)
+        except OSError:
+            last_words(engine.GONE)
+            return
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from runbook.bench.cambench import contextbench
 from runbook.bench.cambench.tasks import Task
 from runbook.errors import RunbookError
 from runbook.extras import optional
-from runbook_sandbox import docker_engine
+from runbook_sandbox import SandboxError, docker_engine
 
 _ENGINE_SECONDS = 1800
 # SWE-bench's images activate this in root's .bashrc, and the sandbox is not root.
@@ -31,14 +31,14 @@ def name_of(task: Task) -> str:
 
 @contextmanager
 def _engine(image: str) -> Iterator[Any]:
-    from docker.errors import DockerException
-
     try:
-        with docker_engine(_ENGINE_SECONDS) as api:
+        with (
+            docker_engine.connect(_ENGINE_SECONDS) as api,
+            docker_engine.explained(f"use the image {image}"),
+        ):
             yield api
-    except DockerException as error:
-        cause = str(getattr(error, "explanation", None) or error).strip().rstrip(".")
-        raise RunbookError(f"Docker cannot use the image {image} ({cause}).") from None
+    except SandboxError as error:
+        raise RunbookError(str(error)) from error
 
 
 def environment_of(image: str) -> dict[str, str]:
@@ -49,7 +49,7 @@ def environment_of(image: str) -> dict[str, str]:
         try:
             about = api.inspect_image(image)
         except NotFound:
-            api.pull(image, platform="linux/amd64")
+            docker_engine.pull(api, image, "linux/amd64")
             about = api.inspect_image(image)
     variables = dict(entry.partition("=")[::2] for entry in about["Config"].get("Env") or [])
     path = variables.get("PATH", "/usr/local/bin:/usr/bin:/bin")
