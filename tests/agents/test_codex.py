@@ -280,6 +280,28 @@ def test_endpoint_errors_are_one_sentence(ask, answer, expected):
     assert len(model.requests) == 1
 
 
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (Fail(429), "HTTP 429"),
+        (Fail(500), "HTTP 500"),
+        (Raw(b'{"id": "'), "did not answer with a JSON object"),
+        (Raw(b'{"output": []}'), "reply was empty"),
+        ([Say("", cut_off=True), Call("exec_command", '{"cmd": "sub')], "reply was cut off"),
+    ],
+)
+def test_a_model_that_fails_midway_is_explained_and_the_trace_kept(ask, store, answer, expected):
+    with (
+        ScriptedModel(lambda request: answer if request.turn else shell("echo ran")) as model,
+        pytest.raises(RunbookError, match=expected) as raised,
+    ):
+        ask(model, max_turns=3)
+    with Memory(store, "default") as memory:
+        trace = memory.traces.load(memory.traces.ids()[0])
+    assert trace.error == str(raised.value)
+    assert "ran" in trace.turns[0].calls[0].output
+
+
 def test_the_command_line(store, monkeypatch):
     sandbox = require("bubblewrap", monkeypatch)
     with in_turn(submit()) as model:

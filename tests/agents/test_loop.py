@@ -7,9 +7,11 @@ import pytest
 
 from runbook import RunbookError
 from runbook.agents.cache import Cache
-from tests.support.agents import QUESTION, trace_of
+from tests.support.agents import QUESTION, eventually, running, trace_of
+from tests.support.engines import stoppable_engine
+from tests.support.sandboxes import require
 from tests.support.scripted_agent import in_order, shell, submit
-from tests.support.scripted_model import Fail
+from tests.support.scripted_model import Call, Fail, Raw, Say
 
 DONE = submit("report-defect:1")
 
@@ -88,12 +90,50 @@ def test_a_passing_429_or_500_is_retried(scripted, api):
     assert (len(evidence.spans), evidence.usage["model_calls"]) == (1, 1)
 
 
-@pytest.mark.parametrize("status", [429, 500])
-def test_a_lasting_failure_is_an_error(scripted, bubblewrap, status):
-    memory, _ = scripted(in_order(shell("true"), Fail(status)))
-    with pytest.raises(RunbookError, match=f"HTTP {status}"):
+@pytest.mark.parametrize("api", ["chat", "responses"])
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (Fail(429), "HTTP 429"),
+        (Fail(500), "HTTP 500"),
+        (Raw(b'{"id": "'), "did not answer with a JSON object"),
+        (Raw(b""), "did not answer with a JSON object"),
+        (Say(""), "reply was empty"),
+        (Say("The priorities are", cut_off=True), "reply was cut off"),
+        ([Say("", cut_off=True), Call("submit", '{"note": "The')], "reply was cut off"),
+    ],
+)
+def test_a_lasting_failure_is_one_sentence_and_keeps_the_trace(
+    scripted, bubblewrap, api, answer, expected
+):
+    memory, _ = scripted(in_order(shell("echo ran"), answer), api=api)
+    with pytest.raises(RunbookError, match=expected) as raised:
         memory.query(QUESTION)
-    assert len(trace_of(memory).turns) == 1
+    trace = trace_of(memory)
+    assert (trace.error, trace.turns[0].calls[0].output) == (str(raised.value), "ran")
+    assert trace.error.endswith(".") and ". " not in trace.error and trace.error.isprintable()
+
+
+def test_docker_stopping_midway_is_one_sentence_and_loses_nothing(scripted, store, monkeypatch):
+    require("docker", monkeypatch)
+    with stoppable_engine(monkeypatch) as stop:
+
+        def script(request):
+            if request.turn:
+                stop()
+            return shell("echo ran")
+
+        memory, _ = scripted(script, sandbox="docker")
+        before = memory.query(QUESTION, mode="fast").items
+        with pytest.raises(RunbookError) as raised:
+            memory.query(QUESTION)
+    assert str(raised.value).startswith(
+        "The sandbox stopped unexpectedly (the Docker engine stopped answering); try again"
+    )
+    trace = trace_of(memory)
+    assert (trace.error, trace.turns[0].calls[0].output) == (str(raised.value), "ran")
+    assert memory.query(QUESTION, mode="fast").items == before
+    eventually(lambda: not running("docker", store))
 
 
 def test_a_fallback_is_fast_evidence_and_says_so(scripted, bubblewrap):

@@ -128,7 +128,12 @@ def test_openai_gets_its_own_name_for_the_output_limit():
 
 @both_apis
 @pytest.mark.parametrize(
-    "refusal", [Fail(400, "m is not a multimodal model"), Fail(500, "image input is not supported")]
+    "refusal",
+    [
+        Fail(400, "m is not a multimodal model"),
+        Fail(400, "At most 0 image(s)"),
+        Fail(500, "image input is not supported"),
+    ],
 )
 def test_a_text_only_model_is_asked_again_without_images(api, refusal):
     with ScriptedModel(lambda request: refusal if request.images else Say("ok")) as model:
@@ -141,7 +146,16 @@ def test_a_text_only_model_is_asked_again_without_images(api, refusal):
     assert model.requests[-1].user_text.count("image is left out") == 2
 
 
-@pytest.mark.parametrize(("complaint", "calls"), [("too long", 1), ("bad image", 2)])
+@pytest.mark.parametrize(
+    ("complaint", "calls"),
+    [
+        ("too long", 1),
+        ("bad image", 2),
+        ("unknown revision", 1),
+        ("At most 1 image", 1),
+        ("The prompt is longer than the model allows, with its multimodal tokens", 1),
+    ],
+)
 def test_other_refusals_keep_the_images(complaint, calls):
     with in_order(Fail(400, complaint)) as model:
         conversation = start(model, parts=picture())
@@ -188,6 +202,15 @@ def test_sloppy_chat_calls_make_a_valid_history():
         "{}",
     ]
     assert said["reasoning_content"] == "why"
+
+
+def test_broken_arguments_stay_out_of_a_responses_history():
+    with in_order(Call("shell", '{"n": '), Say("ok")) as model:
+        conversation = start(model, "responses")
+        (call,) = conversation.reply().calls
+        conversation.add_result(call, "result")
+        conversation.reply()
+    assert (call.arguments, model.requests[1].body["input"][-2]["arguments"]) == ('{"n": ', "{}")
 
 
 SEALED = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}

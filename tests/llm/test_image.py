@@ -1,5 +1,6 @@
 import base64
 import io
+import random
 
 import pytest
 from PIL import ExifTags
@@ -31,6 +32,15 @@ def test_other_formats_become_png(kind, mode):
     picture = Pillow.open(io.BytesIO(data))
     assert (header, picture.format, picture.size) == ("data:image/png", "PNG", (60, 20))
     assert picture.getpixel((0, 0))[:3] == (255, 0, 0)
+
+
+def test_an_image_too_large_to_send_is_scaled_down():
+    noise = Pillow.frombytes("RGB", (3000, 1500), random.Random(0).randbytes(3 * 3000 * 1500))
+    noise.save(file := io.BytesIO(), "PNG", compress_level=0)
+    data = sent(file.getvalue())[1]
+    width, height = Pillow.open(io.BytesIO(data)).size
+    assert len(data) <= 10_000_000 < file.tell()
+    assert width > 2000 and width / height == pytest.approx(2, 0.01)
 
 
 def test_a_photo_is_turned_upright():

@@ -34,6 +34,9 @@ def failure(base_url, seconds=None, **settings):
         (Fail(500, {"error": "out of memory"}), "failed (HTTP 500: out of memory)", 3),
         (Raw(b"<html>Welcome</html>"), "did not answer with a JSON object", 1),
         (Raw(b"\xff\xfe\x00"), "did not answer with a JSON object", 1),
+        (Raw(b""), "did not answer with a JSON object", 1),
+        (Raw(b'{"choices": [{"mess'), "did not answer with a JSON object", 1),
+        (Raw(b'{"status": "cancelled", "choices": [{"finish_reason": "abort"}]}'), "gave up on", 1),
         (Raw(b"[]"), "did not answer with a JSON object", 1),
         (Raw(b'{"choices": []}'), "sent no reply", 1),
         (Raw(b'{"choices": [{"message": null}], "output": [3]}'), "sent no reply", 1),
@@ -74,9 +77,19 @@ def test_a_silent_server_is_given_up_on_and_not_asked_again(limit):
     assert len(model.requests) <= 1
 
 
-def test_the_wait_before_a_retry_counts_against_the_limit():
-    with ScriptedModel(lambda request: Fail(429, headers={"retry-after": "50"})) as model:
-        assert "did not answer in time" in failure(model.base_url, seconds=0.3)
+@pytest.mark.parametrize(
+    ("status", "seconds", "expected"),
+    [(429, 40, "rate limit or quota (HTTP 429"), (503, 0.3, "did not answer in time")],
+)
+def test_a_retry_is_not_awaited_past_the_limit(status, seconds, expected):
+    with ScriptedModel(lambda request: Fail(status, headers={"retry-after": "50"})) as model:
+        assert expected in failure(model.base_url, seconds=seconds)
+
+
+def test_a_connection_that_breaks_midway():
+    with ScriptedModel(lambda request: Raw(b'{"choices": [', missing=99)) as model:
+        assert "without sending complete message" in failure(model.base_url, retries=1)
+    assert len(model.requests) == 2
 
 
 def test_the_client_reads_streams():

@@ -38,6 +38,7 @@ class Fail:
 @dataclass
 class Raw:
     content: bytes
+    missing: int = 0  # bytes that are announced, and lost when the server hangs up
 
 
 class Request:
@@ -218,7 +219,9 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(answer, Fail):
             return self._fail(answer)
         if isinstance(answer, Raw):
-            return self._send(200, answer.content)
+            self.close_connection |= bool(answer.missing)
+            length = len(answer.content) + answer.missing
+            return self._send(200, answer.content, {"Content-Length": length})
         return self._reply(request, answer if isinstance(answer, list) else [answer])
 
     def _reply(self, request, answers):

@@ -1,6 +1,7 @@
 """The built-in agent: a model with a shell in the workspace."""
 
-from runbook.agents.loop import WRAP_UP_SHARE, Action, Loop
+from runbook.agents.allowance import WRAP_UP_SHARE
+from runbook.agents.loop import Action, Loop
 from runbook.agents.workspace import Workspace
 from runbook.evidence.model import Evidence
 from runbook.llm import Endpoint, Part

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 
 import msgspec
 
+from runbook.agents.allowance import Allowance, explained
 from runbook.agents.briefing import Briefing
 from runbook.agents.submission import AgentError, CitedSpan, Referee, Submission
 from runbook.agents.trace import Call, Trace, Turn
@@ -17,8 +18,6 @@ from runbook.llm.messages import text_of
 from runbook.settings import Settings
 
 MAX_CALLS_PER_TURN = 8
-# Past this share of the time or the tokens, the model must submit while it still can.
-WRAP_UP_SHARE = 0.7
 NO_IMAGES = "The model takes no images, so it saw none."
 
 
@@ -56,20 +55,19 @@ class Loop:
         actions: Mapping[str, Action],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._settings, self._referee, self._trace = settings, referee, trace
+        self._referee, self._trace = referee, trace
         self._actions = actions
-        self._clock, self._started = clock, clock()
+        self._allowance = Allowance(settings, trace, clock)
 
     def run(self, endpoint: Endpoint, briefing: Briefing, max_turns: int) -> Evidence:
         tools = [action.tool(name) for name, action in self._actions.items()]
         conversation = Conversation(endpoint, briefing.instructions, [*tools, SUBMIT])
         conversation.add_user(briefing.parts)
-        is_nudged = False
+        is_nudged, reply = False, None
         while not self._referee.is_done:
             required = SUBMIT.name if is_nudged or self.must_submit(max_turns) else None
             with self._trace.timing("model"):
-                seconds = self._settings.max_seconds - (self._clock() - self._started)
-                reply = conversation.reply(require=required, seconds=seconds)
+                reply = conversation.reply(require=required, seconds=self._allowance.seconds_left())
             if conversation.images_dropped and NO_IMAGES not in self._trace.warnings:
                 self._trace.warnings.append(NO_IMAGES)
             for call, parts in self.take_turn(reply, max_turns):
@@ -78,11 +76,12 @@ class Loop:
                 conversation.add_user("Call the `submit` tool: a plain reply reaches nobody.")
                 # What is left is a turn to submit, and one to repair.
                 max_turns, is_nudged = min(max_turns, len(self._trace.turns) + 2), True
+        if self._referee.failure:
+            raise explained(self._referee.failure, reply)
         return self._referee.result()
 
     def must_submit(self, max_turns: int) -> bool:
-        is_last = len(self._trace.turns) + 1 >= max_turns
-        return not self._actions or is_last or self._spent() > WRAP_UP_SHARE
+        return not self._actions or self._allowance.must_submit(max_turns)
 
     def take_turn(self, reply: Reply, max_turns: int) -> list[tuple[ToolCall, list[Part]]]:
         """Record a reply and run its calls. Raises if it was the last and submitted nothing."""
@@ -90,17 +89,13 @@ class Loop:
         self._trace.turns.append(
             Turn(reply.seconds, **asdict(reply.usage), text=reply.text, calls=records)
         )
-        is_last = len(self._trace.turns) >= max_turns or self._spent() >= 1
+        is_last = self._allowance.is_used_up(max_turns)
         if submit := next((record for record in records if record.tool == SUBMIT.name), None):
             submit.output = self._referee.submit(submit.arguments, last_chance=is_last)
         if self._referee.is_done:
             return []
         if is_last:
-            raise AgentError(
-                f"The model submitted no evidence within its limits ({len(self._trace.turns)} "
-                "calls): check that it can call tools, or raise max_turns, max_seconds "
-                "or max_tokens."
-            )
+            raise explained(self._allowance.exhausted(), reply)
         for record in records[MAX_CALLS_PER_TURN:]:
             record.output = record.output or f"Not run: a turn has {MAX_CALLS_PER_TURN} calls."
         # Not a `with` block, which after Ctrl-C would wait for the commands to end.
@@ -110,12 +105,6 @@ class Loop:
                 return list(zip(reply.calls, threads.map(self._call, records), strict=True))
         finally:
             threads.shutdown(wait=False)
-
-    def _spent(self) -> float:
-        """The share that is used of the time or of the tokens, whichever is larger."""
-        tokens = sum(turn.input_tokens + turn.output_tokens for turn in self._trace.turns)
-        seconds = self._clock() - self._started
-        return max(tokens / self._settings.max_tokens, seconds / self._settings.max_seconds)
 
     def _call(self, record: Call) -> list[Part]:
         if record.output:

@@ -49,8 +49,10 @@ def _content(part: Part) -> Json:
     return {"type": "image_url", "image_url": {"url": part.url}}
 
 
-def read(document: Json) -> tuple[Reply, list[Json]]:
+def read(endpoint: Endpoint, document: Json) -> tuple[Reply, list[Json]]:
     choice = document["choices"][0]
+    if (ending := choice.get("finish_reason")) in ("abort", "error"):  # from vLLM and gateways
+        raise endpoint.abandoned(ending)
     message = choice["message"]
     content = message.get("content") or message.get("refusal") or ""
     if isinstance(content, list):
@@ -72,7 +74,7 @@ def read(document: Json) -> tuple[Reply, list[Json]]:
         int(counts.get("completion_tokens") or 0),
         int((counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0),
     )
-    cut_off = choice.get("finish_reason") in ("length", "content_filter")
+    cut_off = ending in ("length", "content_filter")
     return Reply(text, calls, usage, cut_off=cut_off), [said]
 
 
@@ -87,11 +89,6 @@ def _call(sent: Json, taken: set[str]) -> ToolCall:
 
 
 def _echo(sent: Json, call: ToolCall) -> Json:
-    """The call as history. Servers parse its arguments, and broken ones would fail every turn."""
-    try:
-        is_object = isinstance(json.loads(call.arguments), dict)
-    except ValueError:
-        is_object = False
-    function = {"name": call.name, "arguments": call.arguments if is_object else "{}"}
+    function = {"name": call.name, "arguments": call.arguments_as_history}
     signature = {"extra_content": sent["extra_content"]} if sent.get("extra_content") else {}
     return {"id": call.id, "type": "function", "function": function, **signature}

@@ -1,6 +1,5 @@
 """A conversation with a model, the same over both APIs."""
 
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +11,6 @@ from runbook.llm.messages import Json, Part, Reply, Tool, ToolCall, Turn
 from runbook.llm.transport import request
 
 _NO_IMAGE = "[An image is left out here: this model takes only text.]"
-_ABOUT_IMAGES = r"(?i)image|multi-?modal|vision"
 
 
 class Conversation:
@@ -40,7 +38,7 @@ class Conversation:
         try:
             reply, said = self._ask(turns, require, deadline)
         except ModelError as error:
-            if turns == text_only or not _refuses_images(error):
+            if turns == text_only or not error.refuses_images:
                 raise
             reply, said = self._ask(text_only, require, deadline)
             self.images_dropped = True
@@ -68,7 +66,7 @@ class Conversation:
         body = {key: value for key, value in fields.items() if value is not None}
         document = request(endpoint, api.PATH, body, deadline)
         try:
-            reply, said = api.read(document)
+            reply, said = api.read(endpoint, document)
         except (LookupError, TypeError, AttributeError, ValueError):
             problem = f"sent no reply; check that it serves OpenAI's {endpoint.resolved_api} API"
             raise endpoint.error(problem) from None
@@ -92,8 +90,3 @@ def _without_images(turn: Turn) -> Turn:
         return [part if isinstance(part, str) else _NO_IMAGE for part in parts]
 
     return Turn([(call, texts(parts)) for call, parts in turn.results], texts(turn.user), turn.said)
-
-
-def _refuses_images(error: ModelError) -> bool:
-    """vLLM and Ollama say so with 400, llama.cpp with 500, and gateways with 404 or 422."""
-    return error.status in (400, 404, 422, 500) and bool(re.search(_ABOUT_IMAGES, error.detail))

@@ -1,6 +1,7 @@
 """Where a model is served, and which key may be sent there."""
 
 import os
+import re
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from openai import OpenAI
 
 _OPENAI_URL = "https://api.openai.com/v1"
+_ABOUT_IMAGES = r"(?i)image|multi-?modal|\bvision"
+# A model that does take images names them too, when there are too many or the prompt is too long.
+_ABOUT_AMOUNTS = r"(?i)at most [1-9]|too (many|large|long)|longer than|exceed"
 
 
 class ModelError(RunbookError):
@@ -22,6 +26,15 @@ class ModelError(RunbookError):
         super().__init__(message)
         self.status = status
         self.detail = detail
+
+    @property
+    def refuses_images(self) -> bool:
+        """vLLM and Ollama say so with 400, llama.cpp with 500, and gateways with 404 or 422."""
+        return (
+            self.status in (400, 404, 422, 500)
+            and bool(re.search(_ABOUT_IMAGES, self.detail))
+            and not re.search(_ABOUT_AMOUNTS, self.detail)
+        )
 
 
 class Endpoint(BaseModel):
@@ -72,6 +85,10 @@ class Endpoint(BaseModel):
     def error(self, problem: str, status: int | None = None, detail: str = "") -> ModelError:
         message = self.redact(f"The model endpoint {self.url} {problem}.")
         return ModelError(message, status, self.redact(detail))
+
+    def abandoned(self, ending: str) -> ModelError:
+        """For half a reply that came with status 200."""
+        return self.error(f"gave up on its reply ({ending}); try again, or see its log", 200)
 
     def redact(self, text: str) -> str:
         """The text without this endpoint's key, or any other secret."""

@@ -4,10 +4,16 @@ import base64
 import io
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from runbook.errors import UsageError
 
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
+
 _MEDIA_TYPES = {"PNG": "image/png", "JPEG": "image/jpeg"}
+# In base64 this stays under the 20 MB that OpenAI takes, and a request through the sandbox too.
+MAX_BYTES = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -37,11 +43,18 @@ def _data_url(data: bytes) -> str:
             picture.load()
             media_type = _MEDIA_TYPES.get(picture.format or "")
             is_rotated = picture.getexif().get(ExifTags.Base.Orientation, 1) != 1
-            if media_type is None or is_rotated:
+            if media_type is None or is_rotated or len(data) > MAX_BYTES:
                 mode = "RGBA" if picture.has_transparency_data else "RGB"
-                png = io.BytesIO()
-                ImageOps.exif_transpose(picture).convert(mode).save(png, "PNG", compress_level=3)
-                media_type, data = "image/png", png.getvalue()
+                media_type, data = "image/png", _png(ImageOps.exif_transpose(picture).convert(mode))
     except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError):
         raise UsageError("The data is not an image, or is damaged.") from None
     return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+
+
+def _png(picture: "Picture") -> bytes:
+    while True:
+        picture.save(png := io.BytesIO(), "PNG", compress_level=3)
+        if png.tell() <= MAX_BYTES:
+            return png.getvalue()
+        side = int(max(picture.size) * 0.9 * (MAX_BYTES / png.tell()) ** 0.5)
+        picture.thumbnail((side, side))

@@ -1,5 +1,6 @@
 """What a conversation is made of, whichever API carries it."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,14 @@ class ToolCall:
     id: str
     name: str
     arguments: str  # as the model wrote them, so perhaps not valid JSON
+
+    @property
+    def arguments_as_history(self) -> str:
+        """Servers parse the history's arguments, so broken ones would fail every later turn."""
+        try:
+            return self.arguments if isinstance(json.loads(self.arguments), dict) else "{}"
+        except ValueError:
+            return "{}"
 
 
 @dataclass(frozen=True)

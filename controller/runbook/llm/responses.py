@@ -41,7 +41,9 @@ def _content(parts: list[Part]) -> list[Json]:
     ]
 
 
-def read(document: Json) -> tuple[Reply, list[Json]]:
+def read(endpoint: Endpoint, document: Json) -> tuple[Reply, list[Json]]:
+    if (status := document.get("status")) in ("cancelled", "failed"):
+        raise endpoint.abandoned(status)
     output = document["output"]
     messages = [item for item in output if item["type"] == "message"]
     answers = [item for item in messages if item.get("phase") != "commentary"] or messages
@@ -49,24 +51,26 @@ def read(document: Json) -> tuple[Reply, list[Json]]:
         "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
         for item in answers
     )
-    calls = [
-        ToolCall(item["call_id"], item["name"], item.get("arguments") or "{}")
-        for item in output
-        if item["type"] == "function_call"
-    ]
+    calls = [_call(item) for item in output if item["type"] == "function_call"]
     counts = document.get("usage") or {}
     usage = Usage(
         int(counts.get("input_tokens") or 0),
         int(counts.get("output_tokens") or 0),
         int((counts.get("input_tokens_details") or {}).get("cached_tokens") or 0),
     )
-    return Reply(text, calls, usage, cut_off=document.get("status") == "incomplete"), _echo(output)
+    return Reply(text, calls, usage, cut_off=status == "incomplete"), _echo(output)
+
+
+def _call(item: Json) -> ToolCall:
+    return ToolCall(item["call_id"], item["name"], item.get("arguments") or "{}")
 
 
 def _echo(output: list[Json]) -> list[Json]:
     """The output as history, without reasoning that is a bare id or that led to nothing."""
     kept = [
-        item
+        item | {"arguments": _call(item).arguments_as_history}
+        if item["type"] == "function_call"
+        else item
         for item in output
         if item["type"] != "reasoning" or item.get("encrypted_content") or item.get("content")
     ]

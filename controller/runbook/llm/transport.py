@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import nullcontext
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -46,12 +47,15 @@ def connect(url: str, key: str, uses_environment: bool, timeout: float, retries:
     )
 
 
+def _left(deadline: float) -> float:
+    return min(max(deadline - time.monotonic(), 0), threading.TIMEOUT_MAX)
+
+
 def _keep_to_deadline(attempt: Any) -> None:
     """Ends an abandoned call's attempt, and its retries, so that the server stops working on it."""
     if (deadline := _deadline.get()) is None:
         return
-    left = deadline - time.monotonic()
-    if left <= 0:
+    if not (left := _left(deadline)):
         raise TimeoutError
     limits = attempt.extensions["timeout"]
     attempt.extensions["timeout"] = {phase: min(limit, left) for phase, limit in limits.items()}
@@ -60,6 +64,7 @@ def _keep_to_deadline(attempt: Any) -> None:
 def request(endpoint: Endpoint, path: str, body: Json | None, deadline: float | None) -> Json:
     """POSTs the body, or GETs without one. `deadline` is on the monotonic clock."""
     import openai
+    from openai.lib import rate_limit_retry_budget
 
     client = endpoint.client()
     answer: Future[bytes] = Future()
@@ -67,23 +72,25 @@ def request(endpoint: Endpoint, path: str, body: Json | None, deadline: float | 
     def send() -> None:
         _deadline.set(deadline)
         try:
-            if body is None:
-                answer.set_result(client.get(path, cast_to=bytes))
-            else:
-                content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
-                answer.set_result(client.post(path, cast_to=bytes, content=content))
+            # A 429 that asks for a longer wait than is left is reported at once, as what it is.
+            with nullcontext() if deadline is None else rate_limit_retry_budget(_left(deadline)):
+                if body is None:
+                    answer.set_result(client.get(path, cast_to=bytes))
+                else:
+                    content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+                    answer.set_result(client.post(path, cast_to=bytes, content=content))
         except Exception as error:
             answer.set_exception(error)
 
     # The SDK's timeout bounds each read, but not a slow body or the waits between retries.
     threading.Thread(target=send, name="model-call", daemon=True).start()
     try:
-        content = answer.result(None if deadline is None else deadline - time.monotonic())
+        content = answer.result(None if deadline is None else _left(deadline))
     except (TimeoutError, openai.APITimeoutError):
         problem = "did not answer in time; check that it is running, or allow it more time"
         raise endpoint.error(problem) from None
     except openai.APIStatusError as error:
-        raise refusal(endpoint, error.status_code, error.body) from None
+        raise _refusal(endpoint, path, error.status_code, error.body) from None
     except openai.OpenAIError as error:
         cause = _detail(endpoint, str(error.__cause__ or error))
         problem = f"cannot be reached ({cause}); start the server, or check the base URL"
@@ -95,11 +102,11 @@ def request(endpoint: Endpoint, path: str, body: Json | None, deadline: float | 
     if not isinstance(document, dict):
         raise endpoint.error(f"did not answer with a JSON object; {_CHECK_URL}")
     if document.get("error"):  # gateways and failed responses report errors with status 200
-        raise refusal(endpoint, 200, document)
+        raise _refusal(endpoint, path, 200, document)
     return document
 
 
-def refusal(endpoint: Endpoint, status: int, body: object) -> ModelError:
+def _refusal(endpoint: Endpoint, path: str, status: int, body: object) -> ModelError:
     detail = _detail(endpoint, body)
     if status in (401, 403):
         # Servers quote parts of a wrong key, so a 401's own words are left out.
@@ -108,7 +115,7 @@ def refusal(endpoint: Endpoint, status: int, body: object) -> ModelError:
     elif status == 404 and "model" in detail.lower():
         problem, fix = f"has no model {endpoint.model!r}", "name one that it serves"
     elif status in (404, 405):
-        problem, fix = f"does not serve the {endpoint.resolved_api} API", _CHECK_URL
+        problem, fix = f"does not serve {path}", _CHECK_URL
     elif status == 429:
         problem, fix = "is over its rate limit or quota", "wait, or check the account's limits"
     elif 400 <= status < 500:

@@ -7,14 +7,15 @@ from dataclasses import asdict
 
 import msgspec
 
+from runbook.agents.allowance import Allowance, explained
 from runbook.agents.codex import program, screening
 from runbook.agents.codex.upstream import Upstream
-from runbook.agents.loop import NO_IMAGES, WRAP_UP_SHARE
+from runbook.agents.loop import NO_IMAGES
 from runbook.agents.submission import AgentError
 from runbook.agents.trace import Call, Turn
 from runbook.agents.workspace import Workspace
 from runbook.evidence.model import Evidence
-from runbook.llm import Endpoint, responses
+from runbook.llm import Endpoint, Reply, responses
 from runbook.llm.messages import Json
 from runbook.search.views import one_line
 from runbook.settings import Settings
@@ -31,7 +32,9 @@ class Relay:
     def __init__(self, workspace: Workspace, endpoint: Endpoint, settings: Settings) -> None:
         self._workspace, self._settings, self._trace = workspace, settings, workspace.trace
         self._upstream = Upstream(endpoint)
-        self._started = self._replied = time.monotonic()
+        self._allowance = Allowance(settings, self._trace)
+        self._replied = time.monotonic()
+        self._last_reply: Reply | None = None
         self._running: dict[str, Call] = {}
         self._one_call_at_a_time = threading.Lock()
         self._ended = threading.Event()
@@ -45,7 +48,7 @@ class Relay:
         if not self._ended.wait(self._settings.max_seconds):
             # A call that is under way has the same deadline, and a better explanation.
             with self._one_call_at_a_time:
-                self._end(self._out_of_limits())
+                self._end(self._allowance.exhausted())
         if self._upstream.images_dropped:
             self._trace.warnings.append(NO_IMAGES)
         if self._failure and not self._workspace.referee.is_done:
@@ -70,7 +73,8 @@ class Relay:
         if request.get("do") != "submit" or not isinstance(submission, str):
             assert self._answer_others
             return self._answer_others(request)
-        reply = referee.submit(well_formed(submission), last_chance=self._is_used_up())
+        is_last = self._allowance.is_used_up(self._settings.max_turns)
+        reply = referee.submit(well_formed(submission), last_chance=is_last)
         if referee.is_done and not self._ended.is_set():
             # Codex would report a command's output only with its next call.
             calls = self._running.copy().items()
@@ -98,17 +102,14 @@ class Relay:
             if self._ended.is_set() or self._workspace.referee.is_done:
                 return []
             self._record(_outputs(request))
-            turns = self._trace.turns
-            must_submit = (
-                len(turns) + 1 == self._settings.max_turns
-                or self._spent() > WRAP_UP_SHARE
-                or bool(turns and not turns[-1].calls)
-            )
+            turns, max_turns = self._trace.turns, self._settings.max_turns
+            is_nudged = bool(turns and not turns[-1].calls)
+            must_submit = is_nudged or self._allowance.must_submit(max_turns)
             try:
-                if self._is_used_up():
-                    raise self._out_of_limits()
+                if self._allowance.is_used_up(max_turns):
+                    raise explained(self._allowance.exhausted(), self._last_reply)
                 with self._trace.timing("model"):
-                    deadline = self._started + self._settings.max_seconds
+                    deadline = time.monotonic() + self._allowance.seconds_left()
                     reply, events = self._upstream.ask(request, must_submit, deadline)
             except Exception as error:
                 self._end(error)  # inside the lock, so that no waiting request goes out after it
@@ -117,7 +118,7 @@ class Relay:
             usage = asdict(reply.usage)
             turns.append(Turn(reply.seconds, **usage, text=reply.text, calls=[*calls.values()]))
             self._running |= calls
-            self._replied = time.monotonic()
+            self._replied, self._last_reply = time.monotonic(), reply
             return events
 
     def _record(self, outputs: dict[str, str]) -> None:
@@ -129,20 +130,6 @@ class Relay:
             with suppress(KeyError):
                 call = self._running.pop(id)
                 call.output, call.seconds = output, seconds
-
-    def _spent(self) -> float:
-        usage = self._trace.usage()
-        tokens = (usage["input_tokens"] + usage["output_tokens"]) / self._settings.max_tokens
-        return max(tokens, (time.monotonic() - self._started) / self._settings.max_seconds)
-
-    def _is_used_up(self) -> bool:
-        return len(self._trace.turns) >= self._settings.max_turns or self._spent() >= 1
-
-    def _out_of_limits(self) -> AgentError:
-        return AgentError(
-            f"Codex submitted no evidence within its limits ({len(self._trace.turns)} calls): "
-            "check that the model can call tools, or raise max_turns, max_seconds or max_tokens."
-        )
 
     def _end(self, failure: Exception | None = None) -> None:
         """The first reason stands."""

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from runbook.agents.codex import screening
 from runbook.llm import Endpoint, ModelError, Reply, responses, transport
-from runbook.llm.conversation import _refuses_images
 from runbook.llm.messages import Json
 
 _SUBMIT_NOW = "Run the `submit` helper now, with what you have: a plain reply reaches nobody."
@@ -29,12 +28,12 @@ class Upstream:
             document = self._post(body, deadline)
         except ModelError as error:
             text_only = self._body(request, must_submit, images=False)
-            if text_only == body or not _refuses_images(error):
+            if text_only == body or not error.refuses_images:
                 raise
             document = self._post(text_only, deadline)
             self.images_dropped = True
         try:
-            reply, output = responses.read(document)
+            reply, output = responses.read(self._endpoint, document)
         except (LookupError, TypeError, AttributeError, ValueError):
             raise self._no_responses_api() from None
         events = [f"data: {json.dumps(event)}\n\n".encode() for event in self._events(output)]
