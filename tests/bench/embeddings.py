@@ -24,7 +24,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
         self.server.texts += texts
-        data = [{"index": n, "embedding": _vector(text)} for n, text in enumerate(texts)]
+        data = [{"index": n, "embedding": self.server.vector(text)} for n, text in enumerate(texts)]
         usage = {"prompt_tokens": sum(map(len, texts)) // 4}
         self.send_response(200 if self.path == "/v1/embeddings" else 404)
         self.end_headers()
@@ -32,9 +32,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def embeddings():
+def embeddings(vector=_vector):
     """The server, with its `base_url` and the `texts` that it was sent."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.vector = vector
         server.texts, server.base_url = [], f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:

@@ -57,7 +57,10 @@ class Embedder:
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         except (LookupError, TypeError, ValueError):
             raise self.endpoint.error("sent no embeddings; check that it serves them") from None
-        return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
+        # NumPy reads `null` as NaN, which the pools would keep, and which ranks at random.
+        if vectors.ndim != 2 or not (np.isfinite(lengths).all() and lengths.all()):
+            raise self.endpoint.error("sent embeddings that are empty or not numbers; see its log")
+        return np.asarray(vectors / lengths, np.float32)
 
 
 class Hit(NamedTuple):
