@@ -1,6 +1,7 @@
 """A SQLite file in WAL mode that threads and processes share."""
 
 import os
+import re
 import sqlite3
 import threading
 import time
@@ -12,6 +13,10 @@ from runbook.errors import DamageError, RunbookError
 
 # One write can be a log of gigabytes, and the next writer should outwait it.
 LOCK_WAIT_SECONDS = 900
+# Ctrl-C is not seen while SQLite waits, so a long wait is made of short ones.
+_STEP_MILLISECONDS = 500
+# Builds may leave out FTS5, and before 3.38 the JSON functions.
+_LACKING = re.compile(r"no such (module: fts5|(table|function): json_)")
 
 _READ_ONLY = "cannot be written, and this needs to: make the store writable, or use a copy"
 _TROUBLES = {
@@ -54,7 +59,7 @@ class Database:
             if not connection.in_transaction:
                 connection.execute(f"PRAGMA synchronous = {'FULL' if self.durable else 'NORMAL'}")
                 with connection:
-                    connection.execute("BEGIN IMMEDIATE")
+                    self._wait_for(connection, "BEGIN IMMEDIATE")
                     yield connection
                 return
             connection.execute("SAVEPOINT part")
@@ -70,13 +75,8 @@ class Database:
 
     def checkpoint(self) -> None:
         """Move the log into the file, on disk, and empty it: it holds old copies of pages."""
-        deadline = time.monotonic() + LOCK_WAIT_SECONDS
         with self._writing, self._connection() as connection:
-            # SQLite waits for readers and writers, but not for another checkpoint.
-            while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                if time.monotonic() > deadline:
-                    raise RunbookError(f"{self.path} {_TROUBLES[sqlite3.SQLITE_BUSY]}.")
-                time.sleep(0.01)
+            self._wait_for(connection, "PRAGMA wal_checkpoint(TRUNCATE)")
 
     def damage(self, cause: object) -> DamageError:
         return DamageError(f"{self.path} is damaged ({cause}): {self._remedy}.")
@@ -113,12 +113,28 @@ class Database:
         except sqlite3.DatabaseError as error:
             raise self._explained(error) from error
 
+    def _wait_for(self, connection: sqlite3.Connection, statement: str) -> None:
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        connection.execute(f"PRAGMA busy_timeout = {_STEP_MILLISECONDS}")
+        try:
+            while _is_busy(connection, statement):
+                if time.monotonic() > deadline:
+                    raise RunbookError(f"{self.path} {_TROUBLES[sqlite3.SQLITE_BUSY]}.")
+                time.sleep(0.01)  # SQLite does not wait at all for another checkpoint
+        finally:
+            connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
+
     def _explained(self, error: sqlite3.DatabaseError) -> RunbookError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_CANTOPEN and _is_frozen(self.path) and not self.path.exists():
             code = sqlite3.SQLITE_READONLY
         if trouble := _TROUBLES.get(code):
             return RunbookError(f"{self.path} {trouble}.")
+        if _LACKING.match(str(error)):
+            return RunbookError(
+                f"This Python's SQLite {sqlite3.sqlite_version} lacks FTS5 or JSON ({error}): "
+                "use a Python whose SQLite has both, such as python.org's or uv's."
+            )
         if isinstance(error, sqlite3.DataError | sqlite3.ProgrammingError):
             return RunbookError(f"Cannot use {self.path}: {error}.")
         return self.damage(" ".join(str(error).split())[:100])
@@ -145,6 +161,17 @@ def _is_frozen(path: Path) -> bool:
         os.access(path, os.W_OK) or not path.exists()
     )
     return not is_writable and not path.with_name(f"{path.name}-wal").exists()
+
+
+def _is_busy(connection: sqlite3.Connection, statement: str) -> bool:
+    """Tries the statement. A checkpoint says that it is busy in its result, not with an error."""
+    try:
+        result = connection.execute(statement).fetchone()
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+            raise
+        return True
+    return bool(result and result[0])
 
 
 def _enable_wal(connection: sqlite3.Connection) -> None:
