@@ -1,27 +1,12 @@
 """The real Codex writes a rollout against a scripted endpoint, and we read it."""
 
 import json
-import os
-import subprocess
-
-import pytest
 
 from runbook.ingest import ingest
+from tests.support.codex import Codex
 from tests.support.logs import new_scope, stored
 from tests.support.scripted_model import Call, Raw, Say, ScriptedModel
 
-CONFIG = """
-model = "{model}"
-model_provider = "scripted"
-approval_policy = "never"
-sandbox_mode = "danger-full-access"
-check_for_update_on_startup = false
-web_search = "disabled"
-analytics.enabled = false
-feedback.enabled = false
-features = {{ plugins = false, apps = false, code_mode = {code_mode} }}
-model_providers.scripted = {{ name = "scripted", base_url = "{url}", wire_api = "responses" }}
-"""
 FAILING = 'echo "no such cart" && exit 3'
 PATCH = (
     "apply_patch <<'END'\n*** Begin Patch\n*** Add File: cart.py\n+total = 1\n*** End Patch\nEND"
@@ -38,28 +23,14 @@ def javascript(source):
 
 
 def rollout(tmp_path, replies, *, code_mode=False):
-    binary = pytest.importorskip("codex_cli_bin").bundled_codex_path()
-    home, work = tmp_path / "codex", tmp_path / "work"
-    home.mkdir()
-    work.mkdir()
     with ScriptedModel(lambda request: replies[request.turn]) as model:
-        settings = {"model": "scripted", "url": model.base_url, "code_mode": json.dumps(code_mode)}
-        (home / "config.toml").write_text(CONFIG.format(**settings))
-        done = subprocess.run(
-            [binary, "exec", "--skip-git-repo-check", "Fix the cart"],
-            env={"CODEX_HOME": str(home), "HOME": str(tmp_path), "PATH": os.environ["PATH"]},
-            cwd=work,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-    assert done.returncode == 0, done.stderr
+        codex = Codex(tmp_path, model, code_mode=code_mode)
+        codex.exec("Fix the cart", "--sandbox", "danger-full-access")
     scope = new_scope(tmp_path)
-    report = ingest(scope, [home / "sessions"])
+    report = ingest(scope, [codex.sessions])
     assert (report.problems, report.unknown_records) == ([], {})
     (run,) = stored(scope).values()
-    assert (run.source, run.goal, run.project) == ("codex", "Fix the cart", str(work))
+    assert (run.source, run.goal, run.project) == ("codex", "Fix the cart", str(codex.work))
     return run
 
 

@@ -3,10 +3,11 @@
 import base64
 import io
 import json
-import os
 import random
 import re
+import signal
 import subprocess
+import time
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -23,6 +24,7 @@ from runbook.ingest import ingest
 from runbook.recalled import NOTICE, PLACEHOLDER
 from runbook.serve.mcp import replies
 from tests.support.cli import COMMAND, runbook, runbook_json
+from tests.support.codex import Codex
 from tests.support.logs import claude_log, jsonl, new_scope, save, stored
 from tests.support.scripted_model import Call, Say, ScriptedModel
 
@@ -262,31 +264,47 @@ def test_a_mode_without_its_model_is_refused_at_the_start():
     assert (done.stdout, "needs a model" in done.stderr) == ("", True)
 
 
-def test_standard_output_holds_only_the_protocol(store):
+def send(server, **message):
+    print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
+
+
+@pytest.fixture
+def server(store):
+    """The bare process, past the handshake."""
     client = {"name": "test", "version": "1"}
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*COMMAND, "mcp", "--store", store], text=True, **pipes) as server:
+        send(server, id=1, method="initialize", params=hello)
+        assert "result" in json.loads(server.stdout.readline())
+        send(server, method="notifications/initialized")
+        yield server
+
+
+def test_standard_output_holds_only_the_protocol(server):
     call = {"name": "query", "arguments": {"question": PRIORITIES}}
-    messages = [
-        {"id": 1, "method": "initialize", "params": hello},
-        {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/call", "params": call},
-    ]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*COMMAND, "mcp", "--store", store], **pipes) as server:
-        for message in messages:
-            print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
-            if "id" in message:
-                reply = json.loads(server.stdout.readline())
-                assert (reply["id"], "result" in reply) == (message["id"], True)
-        assert server.communicate(timeout=30)[0] == ""
-    assert server.returncode == 0
+    send(server, id=2, method="tools/call", params=call)
+    reply = json.loads(server.stdout.readline())
+    assert (reply["id"], "result" in reply) == (2, True)
+    assert (server.communicate(timeout=30)[0], server.returncode) == ("", 0)
+
+
+def test_ctrl_c_ends_a_server_that_waits_for_input(server):
+    server.send_signal(signal.SIGINT)
+    assert (server.wait(30), server.stderr.read()) == (-signal.SIGINT, "")
+
+
+def test_a_client_that_leaves_before_its_reply(server):
+    server.stdout.close()
+    send(server, id=2, method="tools/list")
+    time.sleep(0.5)  # for the reply to meet the closed pipe
+    server.stdin.close()
+    assert (server.wait(30), server.stderr.read()) == (0, "")
 
 
 @pytest.fixture(scope="module")
 def codex_run(store, tmp_path_factory):
     """What the model was told by the tools, and the run as it is ingested from the rollout."""
-    binary = pytest.importorskip("codex_cli_bin").bundled_codex_path()
-    home = tmp_path_factory.mktemp("codex")
     calls = [
         ("query", {"question": PRIORITIES}),
         ("search", {"words": "walrus"}),
@@ -294,30 +312,12 @@ def codex_run(store, tmp_path_factory):
         ("remember", {"note": "Codex was here."}),
     ]
     script = [*(Call(*call, namespace="mcp__runbook") for call in calls), Say("Done.")]
-
-    def codex(*arguments):
-        done = subprocess.run(
-            [binary, "-c", "analytics.enabled=false", *arguments],
-            env={"CODEX_HOME": str(home), "HOME": str(home), "PATH": os.environ["PATH"]},
-            cwd=home,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        assert done.returncode == 0, done.stderr
-
     with ScriptedModel(lambda request: script[request.turn]) as model:
-        (home / "config.toml").write_text(
-            'model = "scripted"\nmodel_provider = "scripted"\nweb_search = "disabled"\n'
-            "check_for_update_on_startup = false\nfeatures = { plugins = false, apps = false }\n"
-            f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{model.base_url}"\n'
-        )
-        codex("mcp", "add", "runbook", "--", *COMMAND, "mcp", "--store", store)
-        required = "mcp_servers.runbook.required=true"
-        codex("exec", "-c", required, "--skip-git-repo-check", "Look up the priorities")
+        codex = Codex(tmp_path_factory.mktemp("codex"), model)
+        codex.run("mcp", "add", "runbook", "--", *COMMAND, "mcp", "--store", store)
+        codex.exec("Look up the priorities", "-c", "mcp_servers.runbook.required=true")
     scope = new_scope(tmp_path_factory.mktemp("again"))
-    assert ingest(scope, [home / "sessions"]).problems == []
+    assert ingest(scope, [codex.sessions]).problems == []
     (run,) = stored(scope).values()
     return model.requests[-1], run
 

@@ -1,6 +1,6 @@
 """Offers the tools on standard input and output."""
 
-from contextlib import suppress
+import signal
 from importlib.metadata import version
 from typing import Any
 
@@ -48,8 +48,12 @@ def serve(memory: Memory, mode: Mode) -> None:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    with suppress(KeyboardInterrupt):
+    # The SDK reads in a thread that cannot be cancelled, so Ctrl-C would wait for another line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
         anyio.run(run)
+    except* BrokenPipeError:
+        pass  # the client left before its reply
 
 
 def _described(name: str, mode: Mode) -> types.Tool:
