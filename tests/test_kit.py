@@ -33,6 +33,14 @@ def test_a_copy_has_the_hash_of_the_default_kit_until_it_is_edited(folder):
     assert Kit.load(str(folder)).hash != Kit.load().hash
 
 
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_a_kit_saved_with_other_line_ends_is_the_same_kit(folder, line_end):
+    for path, content in Kit.load().files.items():
+        (folder / path).write_bytes(b"\xef\xbb\xbf" + content.replace(b"\n", line_end))
+    (folder / "helpers/_compiled").write_bytes(b"\x7fELF\0\r\n")
+    assert Kit.load(str(folder)).files == Kit.load().files | {"helpers/_compiled": b"\x7fELF\0\r\n"}
+
+
 @pytest.mark.parametrize("is_subfolder", [False, True])
 def test_a_revision_is_read_from_git_and_named_in_the_trace(scripted, folder, is_subfolder):
     root = folder.parent if is_subfolder else folder

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import traceback
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -55,6 +56,9 @@ class Kit:
     """By path, such as `helpers/search`."""
     origin: str
     commit: str | None = None
+
+    def __post_init__(self) -> None:
+        self.files = {path: _as_saved_on_unix(content) for path, content in self.files.items()}
 
     @classmethod
     def load(cls, source: str | None = None) -> "Kit":
@@ -137,7 +141,7 @@ class Kit:
 
     def _source(self, path: str) -> tuple[str, str, None] | None:
         try:
-            return (self.files[path].decode("utf-8-sig"), path, None)
+            return (self.files[path].decode(), path, None)
         except KeyError:
             return None
         except UnicodeDecodeError as error:
@@ -163,9 +167,9 @@ def _belongs(path: PurePosixPath) -> bool:
 
 
 def _as_saved_on_unix(content: bytes) -> bytes:
-    """A byte order mark or a CR in its `#!` line would keep a script from starting."""
-    text = content.removeprefix(b"\xef\xbb\xbf")
-    return text.replace(b"\r\n", b"\n") if text.startswith(b"#!") else content
+    """A byte order mark or a CR would keep a script from starting, and change the kit's hash."""
+    is_binary = b"\0" in content
+    return content if is_binary else re.sub(rb"\r\n?", b"\n", content.removeprefix(BOM_UTF8))
 
 
 def _read_folder(folder: Path) -> dict[str, bytes]:
@@ -173,7 +177,7 @@ def _read_folder(folder: Path) -> dict[str, bytes]:
     folder = folder.resolve()
     files = (file for name in FOLDERS for file in (folder / name).rglob("*"))
     return {
-        str(path): _as_saved_on_unix(file.read_bytes())
+        str(path): file.read_bytes()
         for file in files
         if file.is_file() and file.resolve() == file
         if _belongs(path := PurePosixPath(file.relative_to(folder)))
@@ -196,7 +200,7 @@ def _read_git(folder: Path, revision: str | None) -> tuple[dict[str, bytes], str
             inside = folder.relative_to(Path(repository.working_dir).resolve())
             tree = commit.tree / inside.as_posix() if inside.parts else commit.tree
             files = {
-                str(path): _as_saved_on_unix(blob.data_stream.read())
+                str(path): blob.data_stream.read()
                 for blob in (tree.traverse() if isinstance(tree, git.Tree) else ())
                 if isinstance(blob, git.Blob) and blob.mode != blob.link_mode
                 if _belongs(path := PurePosixPath(blob.path).relative_to(inside))

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from runbook.errors import RunbookError, UsageError
-from runbook.formats.records import Broken, records
-from runbook.formats.streams import READ_ERRORS, blocks_of, unpacked
+from runbook.formats.records import Broken, records_in
+from runbook.formats.streams import READ_ERRORS
 from runbook.trajectory import well_formed
 
 T = TypeVar("T")
@@ -35,8 +35,7 @@ def as_row(value: Any, kind: type[T], place: str, what: str) -> T:
 
 
 def _values(path: Path) -> Iterator[tuple[int, Any]]:
-    with path.open("rb") as file:
-        for record in records(*unpacked(blocks_of(file))):
-            if isinstance(record, Broken):
-                raise RunbookError(f"Cannot read {path}:{record.line}: {record.cause}.")
-            yield record.line, record.value
+    for record in records_in(path):
+        if isinstance(record, Broken):
+            raise RunbookError(f"Cannot read {path}:{record.line}: {record.cause}.")
+        yield record.line, record.value

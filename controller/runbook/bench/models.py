@@ -3,13 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from runbook.bench.records import Json, Tokens
 from runbook.errors import UsageError
-from runbook.kit import Kit
 from runbook.llm import Conversation, Endpoint, Part, Reply, Usage
 from runbook.settings import Settings
 
@@ -73,15 +71,3 @@ def address_of(endpoint: Endpoint) -> str:
     """Without the parts of a URL in which people put keys."""
     parts = urlsplit(endpoint.url)
     return endpoint.redact(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}")
-
-
-def load_prompts(defaults: Path, replacements: Path | None = None) -> Kit:
-    """Jinja templates by file name. A `.md` file in `replacements` replaces its namesake."""
-    files = {file.name: file.read_bytes() for file in defaults.glob("*.md")}
-    if replacements is None:
-        return Kit(files, "of prompts")
-    own = {file.name: file.read_bytes() for file in replacements.glob("*.md")}
-    if not own or own.keys() - files.keys():
-        names = ", ".join(sorted(files))
-        raise UsageError(f"{replacements} must hold some of {names}, and no other .md file.")
-    return Kit(files | own, str(replacements))

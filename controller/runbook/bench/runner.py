@@ -69,6 +69,7 @@ class Run:
     def __init__(self, path: Path, plan: Plan, controls: Controls, kit: Kit | None = None) -> None:
         self.folder, self.controls = RunFolder(path), controls
         self.plan = msgspec.json.decode(msgspec.json.encode(plan), type=Plan)  # as it is saved
+        self.plan.facts |= kit.identity() if kit else {}
         self.progress: Callable[[Tally], None] = lambda _: None
         self.stopped: str | None = None
         self._tally, self._errors_in_a_row = Tally(), 0

@@ -18,6 +18,9 @@ ModelOption = Annotated[str | None, Option("--model", metavar="NAME", help="The 
 BaseUrlOption = Annotated[
     str | None, Option("--base-url", metavar="URL", help="An OpenAI-compatible endpoint.")
 ]
+AgentOption = Annotated[
+    Literal["builtin", "codex"] | None, Option("--agent", help="Default: builtin.")
+]
 SandboxOption = Annotated[
     Literal["docker", "bubblewrap"] | None,
     Option("--sandbox", help="Default: Docker, or bubblewrap where no engine answers."),

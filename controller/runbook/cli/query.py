@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
@@ -41,7 +41,7 @@ def command(
     reader_base_url: Annotated[
         str | None, Option(metavar="URL", help="Its endpoint. Default: --base-url.")
     ] = None,
-    agent: Annotated[Literal["builtin", "codex"] | None, Option(help="Default: builtin.")] = None,
+    agent: shared.AgentOption = None,
     sandbox: shared.SandboxOption = None,
     kit: shared.KitOption = None,
     fallback: Annotated[

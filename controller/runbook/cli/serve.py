@@ -1,6 +1,6 @@
 import os
 import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
@@ -8,6 +8,7 @@ from runbook.cli import options as shared
 from runbook.cli.terminal import warn
 from runbook.errors import UsageError
 from runbook.extras import optional
+from runbook.settings import Mode
 
 KEY_VARIABLE = "RUNBOOK_SERVE_KEY"
 # Longer than a proxy or a client keeps an idle connection, so that they close it first.
@@ -23,9 +24,7 @@ def command(
         str, Option(metavar="H", help=f"Any but loopback needs a key in {KEY_VARIABLE}.")
     ] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", help="0 takes any free one.")] = 8000,
-    mode: Annotated[
-        Literal["fast", "quick", "agent"], Option(help="How Search finds its results.")
-    ] = "fast",
+    mode: Annotated[Mode, Option(help="How Search finds its results.")] = "fast",
     retention_days: Annotated[
         float | None,
         Option(metavar="DAYS", help="Forget a session this long after its last Add."),

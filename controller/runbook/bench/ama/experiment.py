@@ -48,7 +48,7 @@ class Experiment:
                 "reader": self.reader.describe(),
                 "judge": self.judge.describe() | {"first_line": self.first_line},
             },
-            facts={"data": str(self.data.path)} | facts | (self.kit.identity() if self.kit else {}),
+            facts={"data": str(self.data.path)} | facts,
             caveats=self.data.caveats + other,
         )
 

@@ -23,7 +23,7 @@ class Gathering:
             self.method.name,
             {"memory": {"data": self.data.hash} | self.described},
             metric=self.metric,
-            facts={"data": str(self.data.path)} | (self.kit.identity() if self.kit else {}),
+            facts={"data": str(self.data.path)},
             caveats=[self.caveat],
         )
 

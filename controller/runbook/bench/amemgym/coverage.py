@@ -48,7 +48,7 @@ class Coverage:
             self.method.name,
             {"memory": asked | self.described},
             metric="latest first",
-            facts={"data": str(self.data.path)} | (self.kit.identity() if self.kit else {}),
+            facts={"data": str(self.data.path)},
             caveats=["it scores the evidence, not answers"],
         )
 

@@ -66,7 +66,7 @@ class Experiment:
                 "reader": {},
                 "diagnosis": {"prompts": self.diagnose and hash_of(self.prompts, "diagnosis")},
             },
-            facts=facts | (self.kit.identity() if self.kit else {}),
+            facts=facts,
             caveats=caveats,
         )
 

@@ -18,7 +18,8 @@ from runbook.bench.amemgym.assistant import PROMPTS, STATE_FILE, Assistant
 from runbook.bench.amemgym.data import Message
 from runbook.bench.amemgym.examination import usage_of
 from runbook.bench.folder import read_json, write_json
-from runbook.bench.models import Meter, load_prompts
+from runbook.bench.models import Meter
+from runbook.bench.prompts import load_prompts
 from runbook.bench.records import Json
 from runbook.bench.scratch import Method
 from runbook.llm import Endpoint

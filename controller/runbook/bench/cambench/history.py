@@ -8,20 +8,14 @@ from typing import Any
 from runbook.bench.aml_client import Message
 from runbook.errors import RunbookError
 from runbook.formats.content import content_of, time_of
-from runbook.formats.records import Record, records
-from runbook.formats.streams import blocks_of, unpacked
+from runbook.formats.records import Record, records_in
 from runbook.trajectory import well_formed
 
 
 def messages_of(log: Path) -> list[Message]:
     """Lines that are not JSON are passed over, as real logs have them."""
-    with log.open("rb") as file:
-        messages = [
-            message
-            for record in records(*unpacked(blocks_of(file)))
-            if isinstance(record, Record)
-            for message in _flattened(record.value)
-        ]
+    whole = (record.value for record in records_in(log) if isinstance(record, Record))
+    messages = [message for record in whole for message in _flattened(record)]
     if not messages:
         raise RunbookError(f"{log} holds no messages: a history must be a Claude Code log.")
     return messages

@@ -52,7 +52,7 @@ class Experiment:
         memory = {"method": self.recipe.label, "tier": data.tier, "data": data.hashes}
         settings = {"memory": memory | method.describe()}
         facts: Json = {"data": str(data.root), "store": str(self.recipe.store)}
-        facts |= {"scope": self.recipe.scope} | self.recipe.kit.identity()
+        facts["scope"] = self.recipe.scope
         for stage, role in (("reader", self.reader), ("judge", self.judge)):
             if role:
                 settings[stage] = role.describe()

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from runbook.bench.models import load_prompts
+from runbook.bench.prompts import load_prompts
 from runbook.errors import UsageError
 from runbook.kit import Kit
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from runbook.bench.models import Meter, load_prompts, role_endpoint, settings_of
+from runbook.bench.models import Meter, role_endpoint, settings_of
+from runbook.bench.prompts import load_prompts
 from runbook.bench.records import Json
 from runbook.kit import Kit
 from runbook.llm import Endpoint

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from statistics import NormalDist
 from typing import NamedTuple
 
 from runbook.bench.records import Point
 
-_Z = 1.959964  # 95%
+_Z = NormalDist().inv_cdf(0.975)
 LAFS_SECONDS = (1.0, 200.0)
 
 

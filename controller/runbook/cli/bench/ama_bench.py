@@ -24,7 +24,7 @@ def command(
     budget: shared.BudgetOption = DEFAULT_BUDGET,
     model: shared.ModelOption = None,
     base_url: shared.BaseUrlOption = None,
-    agent: bench.AgentOption = None,
+    agent: shared.AgentOption = None,
     sandbox: shared.SandboxOption = None,
     kit: shared.KitOption = None,
     reader_model: bench.ReaderModelOption = None,
@@ -53,7 +53,8 @@ def command(
     from runbook.bench.ama.experiment import LONG_CONTEXT, Experiment
     from runbook.bench.ama.gathering import Gathering
     from runbook.bench.lme_v2.tokenizer import Tokenizer
-    from runbook.bench.models import load_prompts, role_endpoint
+    from runbook.bench.models import role_endpoint
+    from runbook.bench.prompts import load_prompts
     from runbook.bench.runner import Controls
     from runbook.bench.scratch import Method
 

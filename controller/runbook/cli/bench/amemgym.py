@@ -35,7 +35,7 @@ def command(
     budget: Annotated[int | None, Option(metavar="TOKENS", min=1, help=_BUDGET)] = None,
     model: shared.ModelOption = None,
     base_url: shared.BaseUrlOption = None,
-    agent: bench.AgentOption = None,
+    agent: shared.AgentOption = None,
     sandbox: shared.SandboxOption = None,
     kit: shared.KitOption = None,
     reader_model: bench.ReaderModelOption = None,
@@ -60,7 +60,8 @@ def command(
     from runbook.bench.amemgym.experiment import FULL_CONTEXT, READER, READER_SAMPLING, Experiment
     from runbook.bench.amemgym.replay import Replay
     from runbook.bench.amemgym.simulator import SIMULATOR, SIMULATOR_SAMPLING, Simulator
-    from runbook.bench.models import load_prompts, role_endpoint
+    from runbook.bench.models import role_endpoint
+    from runbook.bench.prompts import load_prompts
     from runbook.bench.runner import Controls
     from runbook.bench.scratch import Method
 

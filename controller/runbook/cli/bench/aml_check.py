@@ -1,8 +1,9 @@
 import os
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
+from runbook.cli.bench.options import AuthOption
 from runbook.cli.options import JsonOption
 from runbook.cli.terminal import print_json, say, warn
 from runbook.errors import RunbookError
@@ -12,9 +13,7 @@ _STYLES = {"pass": "green", "FAIL": "bold red", "warn": "yellow"}
 
 def command(
     url: Annotated[str, Argument(metavar="URL", help="Where /add is. Its key is RUNBOOK_AML_KEY.")],
-    auth: Annotated[
-        Literal["bearer", "token", "x-api-key"], Option(help="How the key is sent.")
-    ] = "bearer",
+    auth: AuthOption = "bearer",
     multimodal: Annotated[
         bool, Option("--multimodal", help="Fail a service that takes no images.")
     ] = False,

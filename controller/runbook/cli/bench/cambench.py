@@ -1,12 +1,13 @@
 import os
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
 from runbook.cli.bench import options as bench
 from runbook.cli.bench.running import running
 from runbook.errors import RunbookError
+from runbook.settings import Mode
 
 KEY_VARIABLE = "RUNBOOK_AML_KEY"
 _GIB = 1 << 30
@@ -30,13 +31,11 @@ def command(
         str | None,
         Option("--url", metavar="URL", help=f"Its key is {KEY_VARIABLE}. Default: start our own."),
     ] = None,
-    auth: Annotated[
-        Literal["bearer", "token", "x-api-key"], Option(help="How the key is sent.")
-    ] = "bearer",
+    auth: bench.AuthOption = "bearer",
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="The service's name in reports.")
     ] = None,
-    mode: Annotated[Literal["fast", "quick", "agent"], Option(help="Of our own service.")] = "fast",
+    mode: Annotated[Mode, Option(help="Of our own service.")] = "fast",
     limit: bench.LimitOption = None,
     ids: Annotated[
         list[str] | None, Option("--task", metavar="ID[,ID]", help="Only these. Can be repeated.")
@@ -78,7 +77,8 @@ def command(
     from runbook.bench.cambench.retrieval import Retrieval
     from runbook.bench.cambench.service import Service, Target
     from runbook.bench.cambench.solver import PROMPTS, Solver
-    from runbook.bench.models import load_prompts, role_endpoint
+    from runbook.bench.models import role_endpoint
+    from runbook.bench.prompts import load_prompts
     from runbook.bench.runner import Controls
     from runbook_sandbox import Limits, SandboxError, available_backend
 

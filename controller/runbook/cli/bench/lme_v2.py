@@ -60,7 +60,7 @@ def command(
     model: shared.ModelOption = None,
     base_url: shared.BaseUrlOption = None,
     reasoning_effort: EffortOption = None,
-    agent: bench.AgentOption = None,
+    agent: shared.AgentOption = None,
     sandbox: shared.SandboxOption = None,
     kit: shared.KitOption = None,
     without: Annotated[list[Part] | None, Option(help="Drop this part of the kit.")] = None,

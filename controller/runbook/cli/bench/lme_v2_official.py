@@ -39,7 +39,7 @@ def command(
     model: shared.ModelOption = None,
     base_url: shared.BaseUrlOption = None,
     reasoning_effort: EffortOption = None,
-    agent: bench.AgentOption = None,
+    agent: shared.AgentOption = None,
     sandbox: shared.SandboxOption = None,
     kit: shared.KitOption = None,
 ) -> None:

@@ -36,8 +36,8 @@ ReuseOption = Annotated[
 PromptsOption = Annotated[
     Path | None, Option("--prompts", metavar="DIR", help="Files that replace prompts by name.")
 ]
-AgentOption = Annotated[
-    Literal["builtin", "codex"] | None, Option("--agent", help="Default: builtin.")
+AuthOption = Annotated[
+    Literal["bearer", "token", "x-api-key"], Option("--auth", help="How the key is sent.")
 ]
 ReaderModelOption = Annotated[
     str | None, Option("--reader-model", metavar="NAME", help="The model that answers.")
