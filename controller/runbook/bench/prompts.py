@@ -25,6 +25,11 @@ def load_prompts(defaults: Path, replacements: Path | None = None) -> Kit:
     return prompts
 
 
+def hash_of(prompts: Kit, prefix: str) -> str:
+    """Of one stage's prompts, so that a change to another's costs it no saved work."""
+    return Kit({name: t for name, t in prompts.files.items() if name.startswith(prefix)}, "").hash
+
+
 def _read(folder: Path) -> dict[str, bytes]:
     """Hidden files are an editor's or macOS's."""
     return {file.name.lower(): file.read_bytes() for file in folder.glob("[!.]*.[mM][dD]")}

@@ -1,8 +1,8 @@
 import pytest
 
 from runbook.bench.lme_v2.methods.pools import Embedder
-from runbook.bench.lme_v2.tokenizer import ESTIMATE, Tokenizer
 from runbook.bench.models import Meter
+from runbook.bench.tokenizer import ESTIMATE, Tokenizer
 from runbook.llm import Endpoint, ModelError
 from tests.bench.embeddings import embeddings
 from tests.support.scripted_model import ScriptedModel

@@ -20,7 +20,9 @@ def test_a_run_writes_the_official_folders(bench, monkeypatch):
         return next((Say(text) for key, text in replies.items() if key in asked), oracle(request))
 
     bench.model.script = script
-    printed = bench().stdout
+    done = bench()
+    printed = done.stdout
+    assert "0 errors, 0 tokens" in done.stderr  # the progress line
     assert "fast*\t60.0% (23.1-88.2, n=5)" in printed
     assert "not comparable with the leaderboard: the data is not the published set" in printed
     assert "the prompts are not the official ones; the reader is reader; the judge is" in printed

@@ -5,12 +5,12 @@ from functools import partial
 from runbook.bench.ama import official, scoring
 from runbook.bench.ama.data import Data, Episode, trajectory
 from runbook.bench.ama.reading import REFERENCE_MODEL, Judge, Reader, Window
-from runbook.bench.lme_v2.tokenizer import is_model
 from runbook.bench.models import address_of
 from runbook.bench.recall import Recalled
 from runbook.bench.records import Case, Plan
 from runbook.bench.runner import Job, Run
 from runbook.bench.scratch import Method
+from runbook.bench.tokenizer import is_model
 from runbook.errors import UsageError
 
 LONG_CONTEXT = "longcontext"

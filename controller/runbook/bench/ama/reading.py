@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runbook.bench.ama.data import Episode, flatten
-from runbook.bench.lme_v2.prompting import hash_of
-from runbook.bench.lme_v2.tokenizer import Tokenizer
 from runbook.bench.models import Meter, settings_of
+from runbook.bench.prompts import hash_of
 from runbook.bench.records import Case, Json
 from runbook.bench.runner import TransientError
+from runbook.bench.tokenizer import LONGEST_TOKEN, Tokenizer
 from runbook.errors import RunbookError
 from runbook.kit import Kit
 from runbook.llm import Endpoint
@@ -21,7 +21,6 @@ JUDGE_TOKENS = 2048
 _SPARE_TOKENS = 300
 _HEAD_SHARE = 0.7
 _CUT = "\n\n[The middle of the run is left out.]\n\n"
-_LONGEST_TOKEN = 32
 
 
 @dataclass
@@ -40,7 +39,7 @@ class Window:
             return text
         head = int(room * _HEAD_SHARE)
         tail, count = room - head, self.tokenizer.count
-        sizes = range(1, min(len(text), tail * _LONGEST_TOKEN))
+        sizes = range(1, min(len(text), tail * LONGEST_TOKEN))
         kept = bisect_right(sizes, tail, key=lambda size: count(text[-size:]))
         return self.tokenizer.cut(text, head) + _CUT + text[len(text) - kept :]
 

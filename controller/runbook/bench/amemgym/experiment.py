@@ -9,8 +9,8 @@ from runbook.bench.amemgym.examination import Examination
 from runbook.bench.amemgym.official import Files
 from runbook.bench.amemgym.replay import Replay
 from runbook.bench.amemgym.simulator import SIMULATOR, Simulator
-from runbook.bench.lme_v2.prompting import hash_of
 from runbook.bench.models import address_of, settings_of
+from runbook.bench.prompts import hash_of
 from runbook.bench.records import Json, Plan
 from runbook.bench.runner import Job, Run
 from runbook.bench.scratch import Method

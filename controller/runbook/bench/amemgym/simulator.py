@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 
 from runbook.bench.amemgym.data import Message, Period, User
-from runbook.bench.lme_v2.prompting import hash_of
 from runbook.bench.models import Meter, settings_of
+from runbook.bench.prompts import hash_of
 from runbook.bench.records import Json
 from runbook.bench.runner import TransientError
 from runbook.kit import Kit

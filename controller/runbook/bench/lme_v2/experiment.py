@@ -12,11 +12,11 @@ from runbook.bench.lme_v2.data import Data, Question
 from runbook.bench.lme_v2.methods import Ask, Method, Recipe
 from runbook.bench.lme_v2.reading import Judge, Reader, Reading, Verdict
 from runbook.bench.lme_v2.scoring import is_unknown, parse_answer
-from runbook.bench.lme_v2.tokenizer import is_model
 from runbook.bench.models import address_of
 from runbook.bench.recall import Recalled
 from runbook.bench.records import Case, Json, Plan, Point
 from runbook.bench.runner import Job, Run
+from runbook.bench.tokenizer import is_model
 from runbook.ingest import Report
 
 # The paper's accuracy in percent, at its mean seconds for a query.

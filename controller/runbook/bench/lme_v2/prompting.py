@@ -28,10 +28,6 @@ def load(replacements: Path | None, checkout: Path | None) -> Kit:
     return Kit(prompts.files | official, prompts.origin)
 
 
-def hash_of(prompts: Kit, prefix: str) -> str:
-    return Kit({name: t for name, t in prompts.files.items() if name.startswith(prefix)}, "").hash
-
-
 def _official(checkout: Path) -> dict[str, str]:
     """Has the official functions write their messages about slots, which become variables."""
     try:

@@ -9,12 +9,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from runbook.bench.lme_v2.data import Question
-from runbook.bench.lme_v2.prompting import hash_of, slot
+from runbook.bench.lme_v2.prompting import slot
 from runbook.bench.lme_v2.scoring import parse_answer
-from runbook.bench.lme_v2.tokenizer import Tokenizer
 from runbook.bench.models import Meter, settings_of
+from runbook.bench.prompts import hash_of
 from runbook.bench.records import Item, Json
 from runbook.bench.runner import TransientError
+from runbook.bench.tokenizer import Tokenizer
 from runbook.kit import Kit
 from runbook.llm import Conversation, Endpoint, Image
 

@@ -52,11 +52,11 @@ def command(
     from runbook.bench.ama.data import Data
     from runbook.bench.ama.experiment import LONG_CONTEXT, Experiment
     from runbook.bench.ama.gathering import Gathering
-    from runbook.bench.lme_v2.tokenizer import Tokenizer
     from runbook.bench.models import role_endpoint
     from runbook.bench.prompts import load_prompts
     from runbook.bench.runner import Controls
     from runbook.bench.scratch import Method
+    from runbook.bench.tokenizer import Tokenizer
 
     flags = {"model": model, "base_url": base_url, "agent": agent, "sandbox": sandbox, "kit": kit}
     memory = None if method == LONG_CONTEXT else Method(method, budget, flags)

@@ -99,9 +99,9 @@ def command(
     from runbook.bench.lme_v2.experiment import Experiment
     from runbook.bench.lme_v2.methods.pools import EMBEDDER, Embedder
     from runbook.bench.lme_v2.methods.recipe import POOLS, Recipe
-    from runbook.bench.lme_v2.tokenizer import Tokenizer
     from runbook.bench.models import is_named, role_endpoint
     from runbook.bench.runner import Controls
+    from runbook.bench.tokenizer import Tokenizer
 
     texts = prompting.load(prompts, official_checkout)
     reader = judge = embedder = None

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from runbook.bench.folder import file_name, read_json, write_json
 from runbook.bench.lme_v2.methods import raw
-from runbook.bench.lme_v2.prompting import hash_of
-from runbook.bench.lme_v2.tokenizer import Tokenizer
 from runbook.bench.models import Meter, settings_of
+from runbook.bench.prompts import hash_of
 from runbook.bench.recall import BenchMemory
 from runbook.bench.records import Json
 from runbook.bench.runner import Run
+from runbook.bench.tokenizer import Tokenizer
 from runbook.files import write_whole
 from runbook.kit import Kit
 from runbook.llm import Endpoint, Usage

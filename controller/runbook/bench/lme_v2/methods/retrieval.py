@@ -12,8 +12,8 @@ from runbook.agents.trace import Trace, Turn
 from runbook.bench.lme_v2.methods import raw
 from runbook.bench.lme_v2.methods.method import Ask, Method
 from runbook.bench.lme_v2.methods.pools import Hit, Pools, slice_around
-from runbook.bench.lme_v2.prompting import hash_of
 from runbook.bench.models import Meter
+from runbook.bench.prompts import hash_of
 from runbook.bench.recall import Recalled
 from runbook.bench.records import Json
 from runbook.bench.runner import Run

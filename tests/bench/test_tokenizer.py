@@ -4,8 +4,8 @@ import pytest
 import tokenizers
 from PIL import Image
 
-from runbook.bench.lme_v2.tokenizer import Tokenizer, image_tokens
 from runbook.bench.records import Item
+from runbook.bench.tokenizer import Tokenizer, image_tokens
 from runbook.errors import UsageError
 
 

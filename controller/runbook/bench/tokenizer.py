@@ -20,7 +20,7 @@ _SQUARE = 32
 _LEAST_PIXELS, _MOST_PIXELS = 65_536, 16_777_216
 _AROUND_AN_IMAGE = 2
 _AROUND_A_TURN = 5
-_LONGEST_TOKEN = 32  # characters; so that cutting a huge page does not encode all of it
+LONGEST_TOKEN = 32  # characters; so that cutting a huge page does not encode all of it
 
 
 def image_tokens(width: int, height: int) -> int:
@@ -70,7 +70,7 @@ class Tokenizer:
     def cut(self, text: str, tokens: int) -> str:
         if not self._tokenizer:
             return text[: tokens * CHARACTERS_PER_TOKEN]
-        text = text[: tokens * _LONGEST_TOKEN]
+        text = text[: tokens * LONGEST_TOKEN]
         ids = self._encode(text).ids
         return str(self._tokenizer.decode(ids[:tokens])) if len(ids) > tokens else text
 
