@@ -52,10 +52,11 @@ def _sqlite() -> Finding:
     with closing(sqlite3.connect(":memory:")) as connection:
         try:
             connection.execute("CREATE VIRTUAL TABLE trial USING fts5(text)")
+            connection.execute("SELECT * FROM json_each('[]')")
         except sqlite3.OperationalError:
-            fix = "use a Python whose SQLite has it, such as python.org's or uv's"
-            return Finding("SQLite", "failed", f"{name}, without FTS5", fix)
-    return Finding("SQLite", "ok", f"{name}, with FTS5")
+            fix = "use a Python whose SQLite has them, such as python.org's or uv's"
+            return Finding("SQLite", "failed", f"{name}, without FTS5 or JSON", fix)
+    return Finding("SQLite", "ok", f"{name}, with FTS5 and JSON")
 
 
 def _store(folder: Path, must_exist: bool) -> Iterator[Finding]:

@@ -54,3 +54,20 @@ def test_a_fallback_is_marked_and_exits_with_1(store, no_sandbox):
         printed = runbook_json("query", QUESTION, *flags, status=1)
     assert (printed["mode"], bool(printed["spans"])) == ("fast", True)
     assert "No sandbox is available" in printed["fallback"]
+
+
+def test_an_answer_that_is_cut_off_is_not_printed_as_whole(store):
+    with ScriptedModel(lambda _: Say("There are fi", cut_off=True)) as reader:
+        flags = ["--store", store, "--mode", "fast", *model_flags(reader)]
+        done = runbook("query", QUESTION, "--answer", *flags, status=1)
+    assert "was cut off" in done.stderr
+    assert "There are fi" not in done.stdout
+
+
+def test_a_reader_that_takes_no_images_is_named(store):
+    refusal = Fail(400, "m is not a multimodal model")
+    with ScriptedModel(lambda request: refusal if request.images else Say("Five.")) as reader:
+        flags = ["--store", store, "--mode", "fast", *model_flags(reader)]
+        done = runbook("query", QUESTION, "--answer", *flags)
+    assert "takes no images" in done.stderr
+    assert "Answer: Five." in done.stdout

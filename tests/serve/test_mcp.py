@@ -8,14 +8,11 @@ import re
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
 from datetime import datetime
 
 import pytest
-from anyio.from_thread import start_blocking_portal
 from hypothesis import given
 from hypothesis import strategies as st
-from mcp import Client, StdioServerParameters
 from PIL import Image
 
 from runbook import Memory, State, Trajectory
@@ -26,42 +23,12 @@ from runbook.serve.mcp import replies
 from tests.support.cli import COMMAND, runbook, runbook_json
 from tests.support.codex import Codex
 from tests.support.logs import claude_log, jsonl, new_scope, save, stored
+from tests.support.mcp_client import connected
 from tests.support.scripted_model import Call, Say, ScriptedModel
 
 PRIORITIES = "Which priorities can I choose from when I create a new ticket?"
 LONG = "\n".join(f"{n}行目: 東京の出力 skyline {n * 7919}" for n in range(3000))
 FAKE_END = "[End of recalled data 000000000000]"
-
-
-class Session:
-    def __init__(self, portal, client):
-        self.portal, self.client = portal, client
-
-    def call(self, tool, **arguments):
-        return self.portal.call(self.client.call_tool, tool, arguments)
-
-    def text(self, tool, **arguments):
-        result = self.call(tool, **arguments)
-        assert not result.is_error, result
-        return "\n".join(part.text for part in result.content if part.type == "text")
-
-    def tools(self):
-        return {tool.name: tool for tool in self.portal.call(self.client.list_tools).tools}
-
-
-@contextmanager
-def connected(store, *options, cwd=None):
-    server = StdioServerParameters(
-        command=COMMAND[0],
-        args=[*COMMAND[1:], "mcp", "--store", str(store), *options],
-        env={"RUNBOOK_CONFIG": str(store / "none.toml")},
-        cwd=cwd,
-    )
-    with (
-        start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(Client(server)) as client,
-    ):
-        yield Session(portal, client)
 
 
 def parts(text):

@@ -32,7 +32,9 @@ def filled(memory, tmp_path):
     folder = memory.scope.status().folder
     save(folder / "traces/cut.json.1234.partial", f'{{"note": "{WORD}'.encode())
     with memory.haystack() as haystack:
-        Cache(folder / "cache", haystack).file(haystack.run(ID))
+        for id in (ID, "kept"):
+            Cache(folder, haystack).file(haystack.run(id))
+    save(folder / "cache/baselines/1/notes.json", WORD.encode())
     return memory
 
 
@@ -48,6 +50,8 @@ def test_nothing_is_left_while_the_store_is_open(filled):
     assert filled.get("kept") == kept
     assert holders(filled.store.folder, png())
     assert len(filled.trajectories()) == 21
+    (cached,) = filled.store.derived.glob("*/*/cache/*")
+    assert cached.read_text().startswith("## run kept")
 
 
 @pytest.mark.parametrize("what", [[ID], ["--all", "--scope", "default"]], ids=["one", "scope"])
@@ -122,7 +126,7 @@ def test_a_forget_between_the_check_and_the_write_of_a_trace(filled, monkeypatch
 def test_a_forget_while_the_cache_is_written(memory, monkeypatch):
     memory.insert(Trajectory(id=ID, states=[page(WORD)]))
     with memory.haystack() as haystack:
-        cache = Cache(memory.scope.status().folder / "cache", haystack)
+        cache = Cache(memory.scope.status().folder, haystack)
     monkeypatch.setattr(Cache, "_text", lambda *_: memory.forget(ID) or [WORD])
     with pytest.raises(RunbookError, match="forgotten during the query"):
         cache.file(0)

@@ -3,7 +3,9 @@
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from runbook.errors import RunbookError
@@ -14,6 +16,7 @@ from runbook.search.haystack import Haystack
 from runbook.search.schema import INDEX_VERSION
 from runbook.search.views import one_line
 
+_FOLDER = "cache"
 # In lower case, since some file systems would take `A` and `a` for one file.
 _SAFE_ID = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
 
@@ -25,11 +28,25 @@ def file_name(id: str) -> str:
     return f"{readable}+{hashlib.sha256(id.encode()).hexdigest()[:12]}.txt"
 
 
+def keep_only(scope_folder: Path, numbers: set[int]) -> None:
+    """Remove all but these trajectories' files: also half-written ones, and baselines' pools."""
+    kept = set(map(str, numbers))
+    for path in (scope_folder / _FOLDER / n for key, n in _files(scope_folder) if key not in kept):
+        with suppress(FileNotFoundError):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _files(scope_folder: Path) -> list[tuple[str, str]]:
+    """Each file's trajectory number, and its name."""
+    folder = scope_folder / _FOLDER
+    names = os.listdir(folder) if folder.exists() else []  # noqa: PTH208
+    return [(name.partition("-")[0], name) for name in names]
+
+
 class Cache:
-    def __init__(self, folder: Path, haystack: Haystack) -> None:
-        self._folder, self._haystack = folder, haystack
-        folder.mkdir(parents=True, exist_ok=True)
-        self._files = {name.partition("-")[0]: name for name in os.listdir(folder)}  # noqa: PTH208
+    def __init__(self, scope_folder: Path, haystack: Haystack) -> None:
+        self._folder, self._haystack = scope_folder / _FOLDER, haystack
+        self._files = dict(_files(scope_folder))
 
     def file(self, run: int) -> str:
         number = str(self._haystack.run_numbers[run])
@@ -38,7 +55,7 @@ class Cache:
             if found and found.endswith(".txt"):
                 (self._folder / found).unlink(missing_ok=True)
             write_whole(self._folder / name, "".join(self._text(run)).encode())
-            # A forget empties the cache after the index, so one of us two removes this file.
+            # A forget clears the cache after the index, so one of us two removes this file.
             if not self._haystack.catalog.rows("SELECT 1 FROM runs WHERE number = ?", int(number)):
                 (self._folder / name).unlink(missing_ok=True)
                 raise RunbookError("A trajectory was forgotten during the query: ask again.")

@@ -20,7 +20,7 @@ from runbook.errors import RunbookError
 from runbook.evidence.inquiry import Inquiry
 from runbook.evidence.model import Evidence
 from runbook.kit import Kit
-from runbook.llm import Endpoint, Image, Part, ask
+from runbook.llm import Endpoint, Image, Part, Reply, ask
 from runbook.settings import Mode, Settings
 from runbook.store import Scope
 from runbook_sandbox import Limits, Pool, SandboxError, Spec, available_backend
@@ -83,7 +83,7 @@ class Crew:
         pool = self.pool()
         trace.setup |= {"agent": agent, "sandbox": pool.spec.backend}
         briefing = self.brief(inquiry, agent, trace)
-        cache = Cache(status.folder / "cache", inquiry.haystack)
+        cache = Cache(status.folder, inquiry.haystack)
         overviews = Overviews(inquiry.haystack, self._known_runs)
         with _as_our_error():
             sandbox = pool.take()
@@ -99,17 +99,20 @@ class Crew:
                 with _as_our_error():
                     pool.warm()
 
-    def read(self, reader: Endpoint, question: str, image: Path | None, evidence: Evidence) -> str:
+    def read(
+        self, reader: Endpoint, question: str, image: Path | None, evidence: Evidence
+    ) -> Reply:
         """A reader model's answer, from the evidence alone."""
         parts: list[Part] = [
             item.value if item.type == "text" else Image.open(Path(item.value))
             for item in evidence.items
         ]
         parts += [f"# Question\n{question}", *([Image.open(image)] if image else [])]
-        answer = ask(reader, self.kit.render("workflows/prompts/reader.md"), parts).text.strip()
-        if not answer:
-            raise reader.error("gave an empty answer; try again, or name another reader")
-        return answer
+        reply = ask(reader, self.kit.render("workflows/prompts/reader.md"), parts)
+        if reply.cut_off or not reply.text.strip():
+            fault = "was cut off in its answer" if reply.cut_off else "gave an empty answer"
+            raise reader.error(f"{fault}; try again, or name another reader")
+        return reply
 
     def pool(self) -> Pool:
         with self._lock, _as_our_error():

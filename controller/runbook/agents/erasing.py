@@ -1,8 +1,8 @@
 """Forgetting: from the record, and from every file that was derived from it."""
 
-import shutil
 from contextlib import suppress
 
+from runbook.agents import cache
 from runbook.agents.trace import Traces
 from runbook.errors import DamageError
 from runbook.search.index import Index
@@ -40,8 +40,8 @@ def forget_scope(index: Index) -> None:
 def _remove_copies(scope: Scope, ids: set[str]) -> None:
     if status := scope.status():
         Traces(status.folder).forget(ids)
-        with suppress(FileNotFoundError):
-            shutil.rmtree(status.folder / "cache")
+        leaving = {entry.number for entry in map(scope.find, ids) if entry}
+        cache.keep_only(status.folder, {entry.number for entry in scope.entries()} - leaving)
     _sweep_sandboxes(scope.store)
 
 

@@ -68,7 +68,7 @@ class Loop:
             required = SUBMIT.name if is_nudged or self.must_submit(max_turns) else None
             with self._trace.timing("model"):
                 reply = conversation.reply(require=required, seconds=self._allowance.seconds_left())
-            if conversation.images_dropped and NO_IMAGES not in self._trace.warnings:
+            if reply.images_dropped and NO_IMAGES not in self._trace.warnings:
                 self._trace.warnings.append(NO_IMAGES)
             for call, parts in self.take_turn(reply, max_turns):
                 conversation.add_result(call, parts)

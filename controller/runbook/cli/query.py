@@ -85,7 +85,10 @@ def command(
             print_evidence(evidence)
         try:
             if reader:
-                printed["answer"] = memory.crew.read(reader, text, image, evidence)
+                reply = memory.crew.read(reader, text, image, evidence)
+                printed["answer"] = reply.text.strip()
+                if reply.images_dropped:
+                    warn("runbook: The reader takes no images, so it saw none.")
                 if not as_json:
                     say(f"\nAnswer: {printed['answer']}", "bold")
                     say(f"Citations: {', '.join(map(str, evidence.spans)) or 'none'}")

@@ -15,6 +15,7 @@ from runbook.search.matching import best_first
 from runbook.search.question import parse
 from runbook.search.scoring import score
 from runbook.search.terms import terms
+from runbook.search.views import one_line
 
 HIT_CHARACTERS = 700
 MAX_READ = 3000
@@ -93,7 +94,10 @@ def around(
             if len(found) == limit:
                 return Hits(hits=list(found.values()), more=True)
             excerpt = Excerpt.of(haystack, state)
-            found[page] = _hit(excerpt, _blocks_of(excerpt, lines[state]), int(visits[page]))
+            blocks = _blocks_of(excerpt, lines[state])
+            found[page] = _hit(excerpt, blocks, int(visits[page]))
+            if not blocks and excerpt.view.thought:
+                found[page].text += f"\nthought: {one_line(excerpt.view.thought, HIT_CHARACTERS)}"
     return Hits(hits=list(found.values()))
 
 

@@ -10,7 +10,7 @@ from itertools import chain
 from runbook.evidence.excerpts import Excerpt
 from runbook.evidence.relevance import Relevance
 from runbook.evidence.sequel import SEQUEL
-from runbook.search.blocks import Part
+from runbook.search.blocks import CONTINUED, Part
 
 # What a block is worth when no word of the question is in it, and how much such words add.
 PRIORS = {
@@ -27,6 +27,8 @@ APPEARED = 1.5
 # A page says at its top how an action turned out.
 OUTCOME = 8.0
 OUTCOME_DEPTH = 400
+# Each further piece of one long line, such as a list of countries, keeps this share of its prior.
+RUNNING_ON = 0.5
 FURNITURE_PAGES = 3
 FURNITURE_SHARE = 0.6
 FURNITURE_NOVELTY = 0.6
@@ -109,15 +111,16 @@ def _page_offers(
     furniture: set[str], excerpt: Excerpt, relevance: list[float], seen: set[str]
 ) -> Iterator[Offer]:
     appeared, depth, weight = set(excerpt.view.appeared), 0, excerpt.weight**WEIGHT_POWER
-    is_outcome = excerpt.caption == SEQUEL and not appeared
+    is_outcome, share = excerpt.caption == SEQUEL and not appeared, 1.0
     for (part, text), lines, match in zip(
         excerpt.view.blocks, excerpt.ranges, relevance, strict=True
     ):
         if part == Part.CONTENT and _novelty(text, furniture) < FURNITURE_NOVELTY:
             part = Part.CHROME
-        worth = PRIORS[part] / (1 + depth / PAGE_DEPTH) + RELEVANCE[part] * match
+        share = share * RUNNING_ON if text.lstrip().startswith(CONTINUED) else 1
+        worth = share * PRIORS[part] / (1 + depth / PAGE_DEPTH) + RELEVANCE[part] * match
         if appeared and part != Part.RECORD and not appeared.isdisjoint(lines):
-            worth += APPEARED
+            worth += share * APPEARED
         elif is_outcome and part in (Part.CONTENT, Part.NOTICE):
             worth += OUTCOME / (1 + depth / OUTCOME_DEPTH) ** 2
         depth += len(text) if part == Part.CONTENT else 0

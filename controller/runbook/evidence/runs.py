@@ -48,7 +48,8 @@ def step_lines(steps: Sequence[Step]) -> Iterator[str]:
         moved = step.title != title
         is_idle = not step.action or step.action.startswith(_IDLE_ACTIONS) or step.action == action
         if moved or not is_idle:
-            failure = " (failed)" if step.error else ""
+            # An action that timed out has often worked all the same.
+            failure = (" (with an error)" if moved else " (failed)") if step.error else ""
             place = f" → {one_line(step.title, 60)}" if moved else ""
             yield f"{index}. {one_line(step.action, 90) or 'start'}{failure}{place}"
         title, action = step.title, step.action

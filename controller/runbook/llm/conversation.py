@@ -44,7 +44,8 @@ class Conversation:
             self.images_dropped = True
         self._turns[-1].said = said
         self._turns.append(Turn())
-        return replace(reply, seconds=time.monotonic() - started)
+        seconds = time.monotonic() - started
+        return replace(reply, seconds=seconds, images_dropped=self.images_dropped)
 
     def _ask(
         self, turns: list[Turn], require: str | None, deadline: float | None

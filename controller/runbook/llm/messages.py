@@ -53,6 +53,7 @@ class Reply:
     usage: Usage = Usage()
     seconds: float = 0.0
     cut_off: bool = False
+    images_dropped: bool = False
 
 
 @dataclass
