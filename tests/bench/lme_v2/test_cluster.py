@@ -2,7 +2,10 @@ import json
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
+
+import pytest
 
 from runbook.bench.folder import RunFolder
 from tests.support.sandboxes import require
@@ -14,6 +17,8 @@ APART = "bwrap --dev-bind / / --proc /proc --unshare-net --unshare-pid --die-wit
 def test_a_cluster_with_a_killed_worker_gives_the_results_of_one_process(
     data, tmp_path, monkeypatch
 ):
+    if not find_spec("ray"):
+        pytest.skip("Ray is not installed")
     monkeypatch.setenv("RUNBOOK_SANDBOX", require("bubblewrap", monkeypatch))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("HOME", str(tmp_path))  # Ray keeps its token there
