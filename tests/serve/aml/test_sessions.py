@@ -91,6 +91,12 @@ def test_a_session_is_the_same_however_it_is_cut_and_shuffled(tmp_path_factory, 
     assert joined.model_dump(exclude=same) == whole.model_dump(exclude=same)
 
 
+def test_a_session_ends_with_its_last_result(scope):
+    asked = said("[tool_use Bash] ls", "assistant", second=0)
+    add(scope, "r", [asked, said("[tool_result] ok", second=9)])
+    assert (scope.get("s").ended - scope.get("s").started).seconds == 9
+
+
 def test_chunks_that_tell_nothing_of_their_place_keep_the_order_of_arrival(scope):
     for id in ("f9", "a1", "c5"):
         add(scope, id, [said(id)])

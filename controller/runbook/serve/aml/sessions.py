@@ -59,7 +59,9 @@ def _insert(
     )
     same = min(len(old), len(new)) if same is None else same
     head = entry.trajectory if entry else Trajectory(id=name, source=SOURCE)
-    scope.put(_described(head, new, from_start=not start), new[same:], start + same)
+    # The pieces too, since a result that is joined to its call takes the call's time.
+    head = _described(head, [*new, *pieces], from_start=not start)
+    scope.put(head, new[same:], start + same)
 
 
 def _described(head: Trajectory, states: Sequence[State], from_start: bool) -> Trajectory:
