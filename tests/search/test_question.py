@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from runbook.search.question import parse
@@ -72,3 +74,8 @@ def test_questions_that_want_the_latest_statement(text, is_about_now):
 def test_a_reports_title_outweighs_its_body():
     weights = parse("Uploads crash\nIt began on Tuesday.\nThe disk is not full.").weights
     assert weights["upload"] > 2 * weights["disk"]
+
+
+def test_the_longest_question_is_parsed_though_it_is_one_sentence():
+    words = map("".join, product("bcdfghjklm", repeat=5))
+    assert "bbbbb" in parse(" ".join(words)).weights

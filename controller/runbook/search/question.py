@@ -113,8 +113,9 @@ def parse(text: str) -> Question:
         question.asks_effect |= bool(_EFFECT.search(sentence))
         for term, weight in _weighed(sentence):
             question.weigh(term, weight)
-        for term in pair_terms(sentence):
-            question.joined[term] = PAIR_WEIGHT * _sentence_weight(sentence)
+        question.joined |= dict.fromkeys(
+            pair_terms(sentence), PAIR_WEIGHT * _sentence_weight(sentence)
+        )
         # A word may be a pair on the page: `homepage`, `Home page`.
         question.joined |= dict.fromkeys(_LONG_WORD.findall(sentence.lower()), PAIR_WEIGHT)
         question.pairs.update(pairwise(terms_in_order(sentence)))

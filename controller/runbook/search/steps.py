@@ -105,5 +105,6 @@ def parse_steps(text: str) -> Steps:
         place = int(word[:-2]) if word[0].isdigit() else _ORDINALS.index(word.casefold()) + 2
         # People count from 0 or from 1.
         found.spans.append((-place, -place) if from_end else (max(place - 1, 0), place))
+    del found.spans[MAX_NAMED:]
     found.wants_timeline = bool(found.spans or _ABOUT_ORDER.search(text))
     return found
