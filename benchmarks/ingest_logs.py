@@ -7,14 +7,17 @@ FOLDER holds Claude Code logs. `memory` strings their records together into one 
 """
 
 import argparse
+import re
 import statistics
 import tempfile
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 
 from benchmarks.measuring import ingest_command, parse_all, timed
 from runbook.ingest import ingest
 from runbook.store import Scope, Store
+
+_RECORD_ID = re.compile(rb'"uuid": ?"[0-9a-f]{8}')
 
 
 def speed_round(folder, logs):
@@ -38,11 +41,16 @@ def speed(folder, logs, rounds):
 
 
 def memory(logs, gigabytes):
+    def renumbered(log):
+        """A record whose id has come before would not be stored."""
+        return _RECORD_ID.sub(b'"uuid":"%08x' % next(numbers), log.read_bytes())
+
+    numbers = count()
     with tempfile.TemporaryDirectory() as scratch:
         huge, store = Path(scratch, "huge.jsonl"), Path(scratch, "store")
         with huge.open("wb") as file:
             for log in cycle(logs):
-                file.write(log.read_bytes())
+                file.write(renumbered(log))
                 if file.tell() >= gigabytes * 1e9:
                     break
         for name in ("whole", "one more log appended"):
@@ -50,7 +58,7 @@ def memory(logs, gigabytes):
             assert report["added"] + report["replaced"] == 1, report
             print(f"{huge.stat().st_size / 1e9:.2f} GB, {name}: {seconds:.1f} s, {peak:.0f} MB")
             with huge.open("ab") as file:
-                file.write(logs[0].read_bytes())
+                file.write(renumbered(logs[0]))
 
 
 def main():

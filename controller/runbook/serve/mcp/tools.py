@@ -23,7 +23,7 @@ from runbook.serve.mcp.filters import Filters, Request
 from runbook.settings import Mode
 from runbook.trajectory import State, Trajectory
 
-Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Budget = Annotated[
     int, Field(ge=100, le=replies.MAX_TOKENS, description="The most text to return, in tokens.")
 ]
@@ -127,7 +127,7 @@ class Remember(Tool):
     or a trap to avoid. It can be found at once with `query` and `search`. Write it to stand
     alone, with the exact commands, errors and paths. Do not save what memory just gave you."""
 
-    note: Words = Field(description="What to remember.")
+    note: Words = Field(max_length=20_000, description="What to remember.")
     title: str = Field("", max_length=300, description="One line on what the note is about.")
     project: str | None = Field(
         None, max_length=300, description="Default: the project that the server was started in."
