@@ -92,14 +92,14 @@ def outline(tree: str) -> tuple[Piece, ...]:
     return tuple(reversed(pieces))
 
 
-@memo(80_000)
+@memo(50_000)
 def _read(line: str) -> tuple[int, Node | None, Sequence[Piece]]:
     """The depth, the node unless it is a bare wrapper, and its pieces if it has no children."""
     depth, node = parse_line(line)
     return depth, node if node.label or node.role in _SHAPING else None, _leaf(node)
 
 
-@memo(40_000)
+@memo(5000)
 def _render(node_and_reversed_children: tuple[Any, ...]) -> Sequence[Piece]:
     node: Node = node_and_reversed_children[0]
     children: Sequence[Piece] = node_and_reversed_children[:0:-1]
