@@ -151,9 +151,10 @@ class Kit:
     @cached_property
     def _templates(self) -> "Environment":
         from jinja2 import FunctionLoader, StrictUndefined
-        from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-        return ImmutableSandboxedEnvironment(
+        from runbook.templates import KitEnvironment
+
+        return KitEnvironment(
             loader=FunctionLoader(self._source),
             undefined=StrictUndefined,
             trim_blocks=True,
