@@ -1,6 +1,6 @@
 """Prints what masking finds in the shared data, and how fast it is.
 
-python benchmarks/masking.py [--shared DIR] [--time HAYSTACK.jsonl]
+python -m benchmarks.masking [--shared DIR] [--time HAYSTACK.jsonl]
 """
 
 import argparse
