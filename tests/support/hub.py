@@ -6,9 +6,10 @@ with Hub("owner/name", {"data.json": b"[]"}) as hub:
 
 import hashlib
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote, urlsplit
+
+from tests.support.loopback import OnLoopback
 
 COMMIT = "c0ffee".ljust(40, "0")
 
@@ -18,7 +19,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        hub, path = self.server.hub, unquote(urlsplit(self.path).path)
+        hub, path = self.server.owner, unquote(urlsplit(self.path).path)
         hub.requests.append(f"{self.command} {path}")
         api, files = f"/api/datasets/{hub.repository}", f"/datasets/{hub.repository}/resolve/"
         content = None
@@ -49,7 +50,9 @@ def _oid(data):
     return hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest()
 
 
-class Hub:
+class Hub(OnLoopback):
+    handler = _Handler
+
     def __init__(self, repository, files):
         self.repository, self.files, self.requests = repository, files, []
 
@@ -60,14 +63,3 @@ class Hub:
         monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
         monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
         monkeypatch.delenv("HF_TOKEN", raising=False)
-
-    def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.hub = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()

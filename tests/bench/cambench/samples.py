@@ -1,11 +1,11 @@
 """Small data folders, and a service that is not ours."""
 
 import json
-import threading
 from collections import defaultdict
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from runbook.bench.folder import RunFolder
+from tests.support.loopback import OnLoopback
 
 TOPICS = {
     "acme__shop-1": "The basket total ignores the discount voucher at checkout.",
@@ -64,7 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        entrant, status = self.server.entrant, 200
+        entrant, status = self.server.owner, 200
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         entrant.requests.append((self.path, self.headers, body))
         if self.path == "/add":
@@ -83,20 +83,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
 
-class Entrant:
+class Entrant(OnLoopback):
     """Keeps each Add's first message, ranks by shared words, and names no session."""
+
+    handler = _Handler
 
     def __init__(self, opening=()):
         self.users, self.requests, self.search_status = defaultdict(dict), [], 200
         self.opening = list(opening)
-
-    def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.entrant = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
