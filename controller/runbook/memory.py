@@ -98,7 +98,7 @@ class Memory:
         _check_size(text, image)
         if isinstance(trajectory_ids, str):
             raise UsageError("`trajectory_ids` takes a list of ids, not one string.")
-        ids = None if trajectory_ids is None else frozenset(trajectory_ids)
+        ids = None if trajectory_ids is None else frozenset(map(well_formed, trajectory_ids))
         trace = Trace(well_formed(text), mode, image=str(image) if image else None)
         if mode != "fast":
             self.crew.prepare(mode)
@@ -116,6 +116,8 @@ class Memory:
             if inquiry and mode != "fast":
                 evidence = self._with_model(inquiry, mode, trace)
             trace.warnings += _about_haystack(haystack, ids)
+            if inquiry and evidence.mode == "fast" and not evidence.items:
+                trace.warnings += _why_empty(inquiry)
         except RunbookError as error:
             trace.error = str(error)
             raise
@@ -261,5 +263,15 @@ def _about_haystack(haystack: Haystack | None, ids: frozenset[str] | None) -> It
     known = haystack.catalog.run_places if haystack is not None and ids else {}
     if unknown := sorted((ids or frozenset()) - known.keys()):
         yield f"The scope lacks {len(unknown)} of the trajectories named, such as {unknown[0]!r}."
-    if haystack is None or not len(haystack):
+    if haystack is None or not haystack.ids:
         yield "No trajectory is in this scope and within these filters."
+    elif not len(haystack):
+        yield "The trajectories in this scope and within these filters have no states."
+
+
+def _why_empty(inquiry: Inquiry) -> Iterator[str]:
+    """Where no evidence does not mean that the haystack lacks the answer."""
+    if any(excerpt.lines for excerpt in fast.excerpts(inquiry, 1)):
+        yield "States match, but none fits the budget: raise it."
+    elif not inquiry.question.weights:
+        yield "The question has only signs and common words, which are not indexed."

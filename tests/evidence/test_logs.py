@@ -1,5 +1,6 @@
 from datetime import datetime
 
+from runbook import State
 from tests.support.pages import cited, message, run, tool
 
 
@@ -46,3 +47,23 @@ def test_the_latest_statement_comes_first_and_is_marked(holding):
     evidence = holding(*chats).query("Where do I live?")
     assert cited(evidence) == ["chat-9:0", "chat-6:0", "chat-3:0"]
     assert "2026-09-01 · the latest here" in evidence.text
+
+
+def test_a_report_is_not_the_fix_and_an_edit_shows_what_it_changed(holding):
+    def on(path, operation, change=""):
+        metadata = {"operation": operation, "paths": [path]}
+        return State(kind="tool_result", action=f"{path}\n{change}", metadata=metadata)
+
+    context = "".join(f" unchanged line number {n} of the file\n" for n in range(60))
+    session = run(
+        "fix",
+        message("Uploads crash."),
+        on("upload.py", "read"),
+        on("upload.py", "edit", f"{context}-return 1 / size\n+return size and 1 / size"),
+        tool("run", "cat upload.py", "..."),
+        tool("run", "python check.py", "fine"),
+        on("report.json", "edit", "+Uploads crash no more"),
+    )
+    text = holding(session).query("Why did uploads crash?", budget=200).text
+    assert "fix:2 · tool · the edit" in text and "+return size and 1 / size" in text
+    assert "fix:4 · tool · run afterwards" in text and text.count("the edit") == 1

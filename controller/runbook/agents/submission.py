@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field, ValidationError
 from runbook.agents.trace import Trace
 from runbook.errors import RunbookError
 from runbook.evidence import assembly, cited, runs
-from runbook.evidence.excerpts import Excerpt
-from runbook.evidence.hits import fold
+from runbook.evidence.excerpts import Excerpt, fold
 from runbook.evidence.inquiry import Inquiry
 from runbook.evidence.model import Evidence, Item
+from runbook.search.blocks import unwrapped
 from runbook.settings import Mode
 from runbook.trajectory import Text
 
@@ -156,11 +156,11 @@ def _narrow(excerpt: Excerpt, lines: str) -> None:
 
 
 def _mark_quote(excerpt: Excerpt, quote: str) -> bool:
-    lines = [number for number, line in enumerate(excerpt.lines) if quote in fold(line)]
-    if lines and not set(lines) & (excerpt.asked or set()):
-        excerpt.quoted.add(lines[0])
+    places = excerpt.lines_with(quote)
+    if places and not any(map((excerpt.asked or set()).issuperset, places)):
+        excerpt.quoted.update(places[0])
     view = excerpt.view
     around = [excerpt.header, view.step.title, view.step.url, view.step.action, view.step.error]
-    return bool(lines) or quote in fold(
-        "\n".join([*around, view.thought, *view.gone, *excerpt.lines])
+    return bool(places) or quote in fold(
+        unwrapped([*around, view.thought, *view.gone, *excerpt.lines])
     )

@@ -86,8 +86,9 @@ def _sections(
         elsewhere[offer.text] = offer.excerpt.citation
     # A log's states read best together and in order.
     groups: dict[Excerpt | str, list[Excerpt]] = {}
+    opened = {offer.excerpt for offer in taken}
     for excerpt in excerpts:
-        if excerpt.chosen or keep_all:
+        if excerpt in opened or keep_all:
             groups.setdefault(excerpt if excerpt.is_page else excerpt.id, []).append(excerpt)
     sections = []
     for group in groups.values():

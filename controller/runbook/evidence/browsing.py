@@ -19,7 +19,7 @@ _CITATION = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", re.DOTALL)
 def locate(haystack: Haystack, citation: str) -> tuple[int, range | None]:
     """`ID`, `ID:STATE` or `ID:FIRST-LAST` → the run and, clamped to it, the states named."""
     found = _CITATION.fullmatch(citation)
-    if not found or (found[1] not in haystack and citation in haystack):
+    if not found or (citation in haystack and not _has_state(haystack, found[1], int(found[2]))):
         return haystack.run(citation), None
     run = haystack.run(found[1])
     first, last = sorted((int(found[2]), int(found[3] or found[2])))
@@ -27,6 +27,10 @@ def locate(haystack: Haystack, citation: str) -> tuple[int, range | None]:
     if first >= len(states):
         raise RunbookError(f"Trajectory {found[1]!r} has {len(states)} states, counted from 0.")
     return run, states[first : last + 1]
+
+
+def _has_state(haystack: Haystack, id: str, index: int) -> bool:
+    return id in haystack and index < len(haystack.states(haystack.run(id)))
 
 
 def states(haystack: Haystack, numbers: range, record: Scope | None = None) -> list[Json]:

@@ -9,11 +9,16 @@ from itertools import groupby
 from operator import attrgetter
 from urllib.parse import unquote
 
-from runbook.search.blocks import Part
+from runbook.search.blocks import Part, unwrapped
 from runbook.search.haystack import Haystack
 from runbook.search.views import View, one_line
 
 GONE_CHARACTERS = 160
+THOUGHT_CHARACTERS = 600
+
+
+def fold(text: str) -> str:
+    return " ".join(text.casefold().split())
 
 
 @dataclass(eq=False)
@@ -22,6 +27,8 @@ class Excerpt:
     id: str
     index: int
     view: View
+    day: str
+    """The date in its run's heading."""
     weight: float = 1
     chosen: set[int] = field(default_factory=set)
     """The lines to quote, from 0."""
@@ -33,10 +40,14 @@ class Excerpt:
     """Text to put before the header."""
     caption: str = ""
     """What the state is to its story, such as the fix."""
+    shows_thought: bool = False
 
     @classmethod
     def of(cls, haystack: Haystack, state: int, weight: float = 1) -> "Excerpt":
-        return cls(state, *haystack.place(state), haystack.view(state), weight)
+        view = haystack.view(state)
+        started = haystack.head(int(haystack.runs[state])).started if view.step.time else None
+        day = f"{started:%Y-%m-%d}" if started else ""
+        return cls(state, *haystack.place(state), view, day, weight)
 
     @property
     def citation(self) -> str:
@@ -62,7 +73,8 @@ class Excerpt:
     def header(self) -> str:
         step = self.view.step
         if not self.is_page:
-            remarks = [self.caption, "FAILED" if step.error else "", step.time[11:16]]
+            time = step.time[:16].replace("T", " ").removeprefix(f"{self.day} ")
+            remarks = [self.caption, "FAILED" if step.error else "", time]
             return " · ".join(
                 filter(None, [f"### {self.citation}", one_line(step.title, 60), *remarks])
             )
@@ -82,6 +94,13 @@ class Excerpt:
             lines.append(f"after: {one_line(step.action, 120)}{place}{failure}")
         return "\n".join(lines)
 
+    def lines_with(self, phrase: str) -> list[list[int]]:
+        """Where a folded phrase stands: on one line or, failing that, across two."""
+        lines = self.lines
+        return [[n] for n, line in enumerate(lines) if phrase in fold(line)] or [
+            [n, n + 1] for n in range(len(lines) - 1) if phrase in fold(unwrapped(lines[n : n + 2]))
+        ]
+
     def write(self, elsewhere: Mapping[str, str], *, numbered: bool = False) -> str:
         """`elsewhere` gives, for a block's text, the citation under which it is quoted."""
         head = [self.lead, self.header] if self.lead else [self.header]
@@ -93,6 +112,8 @@ class Excerpt:
         shown = self.chosen | (self._enclosing() if self.is_page else self._command())
         appeared = set(self.view.appeared)
         written = []
+        if self.shows_thought and self.view.thought:
+            written.append(f"thought: {one_line(self.view.thought, THOUGHT_CHARACTERS)}")
         for is_shown, run in groupby(range(len(self.lines)), shown.__contains__):
             numbers = list(run)
             # A marker would be no shorter than such a line.

@@ -2,7 +2,7 @@
 
 from math import isnan
 
-from runbook.evidence import assembly, packing, runs
+from runbook.evidence import assembly, needles, packing, runs
 from runbook.evidence.assembly import Section
 from runbook.evidence.excerpts import Excerpt
 from runbook.evidence.inquiry import Inquiry
@@ -38,6 +38,10 @@ def sections(inquiry: Inquiry, characters: int, *, numbered: bool = False) -> li
     offers = packing.offers(best, inquiry.relevance)
     room = characters - assembly.size(overview) - len(LATEST)
     found = assembly.fit(inquiry, best, offers, room, numbered=numbered)
+    if missed := needles.missed(inquiry, best, found):
+        added = dict.fromkeys(offer.excerpt for offer in missed if offer.excerpt not in best)
+        best[1:1] = added
+        found = assembly.fit(inquiry, best, missed + offers, room, numbered=numbered)
     if inquiry.question.is_about_now:
         found = _latest_first(inquiry, found)
     place = (6 if inquiry.question.is_procedural else len(found)) if best[0].is_page else 1
@@ -66,6 +70,8 @@ def excerpts(inquiry: Inquiry, count: int) -> list[Excerpt]:
     found = [Excerpt.of(haystack, state, weights[state]) for state in best]
     for excerpt in found:
         excerpt.caption = captions.get(excerpt.state, "")
+        if not (excerpt.is_page and excerpt.lines):
+            excerpt.shows_thought = inquiry.relevance.is_only_in_thought(excerpt.view)
     return found
 
 

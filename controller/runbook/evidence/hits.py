@@ -7,15 +7,15 @@ from urllib.parse import unquote
 import numpy as np
 from pydantic import BaseModel
 
-from runbook.evidence.excerpts import Excerpt
+from runbook.evidence.excerpts import Excerpt, fold
 from runbook.evidence.relevance import Relevance
+from runbook.search.blocks import unwrapped
 from runbook.search.catalog import Floats
 from runbook.search.haystack import Haystack
 from runbook.search.matching import best_first
 from runbook.search.question import parse
 from runbook.search.scoring import score
 from runbook.search.terms import terms
-from runbook.search.views import one_line
 
 HIT_CHARACTERS = 700
 MAX_READ = 3000
@@ -36,10 +36,6 @@ class Hits(BaseModel):
     hits: list[Hit] = []
     more: bool = False
     """Whether other pages may match too."""
-
-
-def fold(text: str) -> str:
-    return " ".join(text.casefold().split())
 
 
 def search(
@@ -74,8 +70,11 @@ def search(
         if len(found) == limit or (read := read + 1) > MAX_READ:
             return Hits(hits=list(found.values()), more=True)
         excerpt = Excerpt.of(haystack, state)
-        if all(phrase in fold("\n".join([excerpt.header, *excerpt.lines])) for phrase in phrases):
-            lines = [n for n, line in enumerate(excerpt.lines) for p in phrases if p in fold(line)]
+        text = fold(unwrapped([excerpt.header, excerpt.view.thought, *excerpt.lines]))
+        if all(phrase in text for phrase in phrases):
+            lines = [n for phrase in phrases for place in excerpt.lines_with(phrase) for n in place]
+            thought = fold(excerpt.view.thought)
+            excerpt.shows_thought = not lines and any(phrase in thought for phrase in phrases)
             blocks = _blocks_of(excerpt, lines) or relevance.best_blocks(excerpt.view)
             found[page] = _hit(excerpt, blocks, int(visits[page]))
     return Hits(hits=list(found.values()))
@@ -96,8 +95,6 @@ def around(
             excerpt = Excerpt.of(haystack, state)
             blocks = _blocks_of(excerpt, lines[state])
             found[page] = _hit(excerpt, blocks, int(visits[page]))
-            if not blocks and excerpt.view.thought:
-                found[page].text += f"\nthought: {one_line(excerpt.view.thought, HIT_CHARACTERS)}"
     return Hits(hits=list(found.values()))
 
 
@@ -120,6 +117,7 @@ def _blocks_of(excerpt: Excerpt, lines: Iterable[int]) -> list[int]:
 
 def _hit(excerpt: Excerpt, blocks: list[int], visits: int) -> Hit:
     room = HIT_CHARACTERS
+    excerpt.shows_thought |= not blocks
     for block in blocks:
         size = len(excerpt.view.blocks[block][1])
         if size <= room or not excerpt.chosen:

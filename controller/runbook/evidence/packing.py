@@ -39,6 +39,7 @@ LOG_DEPTH = 1000
 OPENING_WORDS = 80
 OPENING_CHARACTERS = 2200
 OPENING = 24.0
+EDIT_CONTEXT_LINES = 5
 # A command's verdict is at the end of its output.
 ENDING = 4.0
 WEIGHT_POWER = 2.0
@@ -70,6 +71,7 @@ def offers(excerpts: Sequence[Excerpt], relevance: Relevance) -> list[Offer]:
     for excerpt in excerpts:
         make = partial(_page_offers, furniture) if excerpt.is_page else _log_offers
         own = [o for o in make(excerpt, relevance.with_neighbours(excerpt.view), seen) if o.worth]
+        own += _without_text(excerpt)
         for offer in own:
             offer.worth /= (len(offer.text) + 60) ** LENGTH_POWER
             seen |= _lines(offer.text)
@@ -94,6 +96,15 @@ def fill(ranked: list[Offer], characters: int, max_states: int) -> list[Offer]:
         else:
             missed = max(missed, offer.worth)
     return taken
+
+
+def _without_text(excerpt: Excerpt) -> list[Offer]:
+    """A state with no lines may still have a screenshot, an action or a thought to show."""
+    step = excerpt.view.step
+    if excerpt.lines or not (step.images or step.action or excerpt.shows_thought):
+        return []
+    prior = PRIORS[Part.CONTENT] if excerpt.is_page else OPENING
+    return [Offer(excerpt, (), excerpt.header, excerpt.weight**WEIGHT_POWER * prior)]
 
 
 def _furniture(excerpts: Sequence[Excerpt]) -> set[str]:
@@ -129,20 +140,19 @@ def _page_offers(
 
 def _log_offers(excerpt: Excerpt, relevance: list[float], seen: set[str]) -> Iterator[Offer]:
     blocks, ranges, weight = excerpt.view.blocks, excerpt.ranges, excerpt.weight**LOG_WEIGHT_POWER
-    depth = words = opened = 0
-    for line in excerpt.lines:
-        if words >= OPENING_WORDS or (opened and depth + len(line) > OPENING_CHARACTERS):
-            break
-        depth, words, opened = depth + len(line) + 1, words + len(_WORD.findall(line)), opened + 1
-    if opened:
+    opening = _opening(excerpt)
+    text = "\n".join(excerpt.lines[line] for line in opening)
+    depth = len(text) + 1
+    if opening:
         # That a step happened is news even if its words are not.
         worth = OPENING + RELEVANCE[blocks[0][0]] * max(relevance[:2])
-        yield Offer(excerpt, range(opened), "\n".join(excerpt.lines[:opened]), weight * worth)
+        yield Offer(excerpt, opening, text, weight * worth)
     for number, (part, text) in enumerate(blocks):
-        if (lines := ranges[number]).stop > opened:
-            if lines.start < opened:
-                lines = range(opened, lines.stop)
-                text = "\n".join(excerpt.lines[opened : lines.stop])
+        lines: Sequence[int] = ranges[number]
+        if lines[0] <= opening[-1]:
+            lines = [line for line in lines if line not in opening]
+            text = "\n".join(excerpt.lines[line] for line in lines)
+        if lines:
             worth = PRIORS[part] / (1 + depth / LOG_DEPTH) + RELEVANCE[part] * relevance[number]
             if excerpt.caption and (part == Part.ACTION or number == len(blocks) - 1):
                 worth += ENDING / (1 + depth / LOG_DEPTH) if part == Part.ACTION else ENDING
@@ -150,6 +160,24 @@ def _log_offers(excerpt: Excerpt, relevance: list[float], seen: set[str]) -> Ite
             yield Offer(
                 excerpt, lines, text, weight * worth * max(_novelty(text, seen), LOG_REPEATS)
             )
+
+
+def _opening(excerpt: Excerpt) -> list[int]:
+    """Its first lines. After an edit's path come those that it changed, not their long context."""
+    lines, start = excerpt.lines, 1
+    if excerpt.view.step.operation == "edit":
+        blocks = zip(excerpt.view.blocks, excerpt.ranges, strict=True)
+        action = (line for (part, _), block in blocks if part == Part.ACTION for line in block)
+        changed = next((line for line in action if lines[line].startswith(("+", "-"))), 0)
+        start = changed - 2 if changed > EDIT_CONTEXT_LINES else 1
+    opening: list[int] = []
+    size = words = 0
+    for number in chain([0] if lines else [], range(start, len(lines))):
+        if words >= OPENING_WORDS or (opening and size + len(lines[number]) > OPENING_CHARACTERS):
+            break
+        size, words = size + len(lines[number]) + 1, words + len(_WORD.findall(lines[number]))
+        opening.append(number)
+    return opening
 
 
 def _novelty(text: str, seen: set[str]) -> float:

@@ -49,6 +49,9 @@ class Relevance:
             for value, previous, following in zip(own, [0, *own], [*own[1:], 0], strict=False)
         ]
 
+    def is_only_in_thought(self, view: View) -> bool:
+        return not self._asked.isdisjoint(_terms(view.thought)) and not any(self.own(view))
+
     def best_blocks(self, view: View) -> list[int]:
         """Those that match about as well as the best one, best first."""
         own = self.own(view)

@@ -6,6 +6,7 @@ from runbook.search.haystack import Haystack
 from runbook.search.views import Step, one_line
 
 GOAL_CHARACTERS = 240
+MAX_STATES = 200
 
 _OUTCOMES = {"success": "succeeded", "failure": "FAILED, so take its steps as a warning"}
 _IDLE_ACTIONS = ("noop", "scroll", "hover", "focus")
@@ -30,12 +31,14 @@ def heading(haystack: Haystack, run: int, goal_characters: int = GOAL_CHARACTERS
 def procedure(haystack: Haystack, run: int, characters: int) -> str:
     """The steps that did something. If they do not fit, the first ones and a count of the rest."""
     text = heading(haystack, run)
-    lines = list(step_lines(haystack.steps(haystack.states(run)[:200])))
+    states = haystack.states(run)
+    lines = list(step_lines(haystack.steps(states[:MAX_STATES])))
+    unread = f"\n… and {len(states) - MAX_STATES} later states" * (len(states) > MAX_STATES)
     for number, line in enumerate(lines):
-        if len(text) + len(line) > characters - 30:
-            return f"{text}\n… {len(lines) - number} more steps"
+        if len(text) + len(line) > characters - 30 - len(unread):
+            return f"{text}\n… {len(lines) - number} more steps{unread}"
         text += f"\n{line}"
-    return text
+    return text + unread
 
 
 def step_lines(steps: Sequence[Step]) -> Iterator[str]:

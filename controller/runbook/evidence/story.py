@@ -30,10 +30,11 @@ def story(haystack: Haystack, state: int, scores: Floats) -> dict[int, str]:
         told[failure] = "what failed"
     told |= dict.fromkeys(fixes, "the edit")
     after = last_fix if fixes else failure
-    checks = where(lambda step: not step.error, [c for c in commands if after and c > after])
+    later = [command for command in commands if after is not None and command > after]
+    checks = where(lambda step: not step.error and not _only_looks(step), later)
     if checks:
         again = where(lambda step: failure and step.action == steps[failure].action, checks)
-        tests = where(lambda step: "test" in step.action and not _only_looks(step), checks)
+        tests = where(lambda step: "test" in step.action, checks)
         told[(again or tests or checks)[0]] = "run afterwards"
     replies = where(lambda step: step.kind == "message" and step.title == "assistant")
     return told | dict.fromkeys([r for r in replies[-1:] if r > max(told, default=0)], "the result")
@@ -61,12 +62,16 @@ def _episode(haystack: Haystack, state: int) -> dict[int, Step]:
 
 
 def _fixes(edits: list[int], steps: dict[int, Step], scores: Floats) -> list[int]:
-    """The edits that match best. Those to tests and scratch scripts come last."""
+    """The edits that match best. Those to tests and scratch scripts come last.
 
-    def rank(edit: int) -> tuple[bool, float]:
+    A file that was never read, such as a report, comes after one that was.
+    """
+    read = {path for step in steps.values() if step.operation == "read" for path in step.paths}
+
+    def rank(edit: int) -> tuple[tuple[bool, bool], float]:
         names = [path.rpartition("/")[2].lower() for path in steps[edit].paths]
         is_aside = any(word in name for name in names for word in ("test", "repro", "debug"))
-        return is_aside, -float(scores[edit])
+        return (is_aside, read.isdisjoint(steps[edit].paths)), -float(scores[edit])
 
     ranked = sorted(edits, key=rank)
     return sorted(edit for edit in ranked[:MAX_EDITS] if rank(edit)[0] == rank(ranked[0])[0])

@@ -1,6 +1,7 @@
 """Cuts a state's text into blocks: the regions that evidence shows whole or leaves out."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 from runbook.search.outline import Piece
@@ -29,6 +30,8 @@ class Part(IntEnum):
 
 Block = tuple[Part, str]
 
+_WRAP = re.compile(f"\n *{CONTINUED}")
+_LAST_GAP = re.compile(r".*\W", re.DOTALL)
 _NOTICES = frozenset({"alert", "alertdialog", "dialog", "status", "tooltip"})
 _CHROME = frozenset({"banner", "contentinfo", "navigation", "menubar"})
 
@@ -87,6 +90,11 @@ def text_blocks(text: str, part: Part) -> Iterator[Block]:
         yield part, "\n".join(lines)
 
 
+def unwrapped(lines: Iterable[str]) -> str:
+    """With the pieces of each long line together again."""
+    return _WRAP.sub("", "\n".join(lines))
+
+
 def _wrapped(line: str) -> Iterator[str]:
     """A line too long to quote whole, in pieces that end after a list item, sentence or word."""
     lead, start = "", 0
@@ -95,6 +103,10 @@ def _wrapped(line: str) -> Iterator[str]:
         end = start + 2 * BLOCK_CHARACTERS
         if end < len(line):
             gaps = (line.rfind(gap, end - 200, end) + len(gap) for gap in ("', ", ". ", " "))
-            end = next((after for after in gaps if after > end - 200), end)
+            # Minified text has no spaces, and a word that is cut in two cannot be found.
+            other = _LAST_GAP.match(line, end - 200, end)
+            end = next(
+                (after for after in gaps if after > end - 200), other.end() if other else end
+            )
         yield lead + line[start:end]
         lead, start = indent + CONTINUED, end

@@ -21,6 +21,7 @@ _QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
 _LINE = re.compile(rf"(?:\[\w+\] )?(?:([\w-]+) ({_QUOTED})|(generic))($|,.*| \w+[=:].*)")
 _ATTRIBUTE = re.compile(rf"(\w+)(?:(?:=|: )({_QUOTED}|[^,\s]*))?")
 _ELEMENT_ID = re.compile(r"\[(?<=\t\[)\w+\] ")
+_TREE_LINE = re.compile(r"""^\t*(?:\[\w+\] [\w-]+|RootWebArea|StaticText) ['"]""", re.MULTILINE)
 _ICON = r"\\u[ef][0-9a-f]{3}|[\ue000-\uf8ff]"
 _ICONS = re.compile(_ICON)
 _ESCAPES = re.compile(rf"\\([\\'\"])|{_ICON}|\\(?:[nrt]|xa0|u20[02][0-9a-f])")
@@ -45,6 +46,10 @@ class Node(msgspec.Struct, eq=False, gc=False):
     value: str = ""
     label: str = ""
     """All that is shown after the role: the name, the value and the flags that matter."""
+
+
+def is_tree(observation: str) -> bool:
+    return _TREE_LINE.search(observation) is not None
 
 
 def lines_without_ids(tree: str) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from runbook.search import logs
 from runbook.search.catalog import Floats
 from runbook.search.haystack import Haystack
-from runbook.search.matching import Match, matches, rarity
+from runbook.search.matching import MAX_TERMS, Match, matches, rarity
 from runbook.search.question import Question
 from runbook.search.sites import site_factor
 
@@ -38,7 +38,7 @@ def score(haystack: Haystack, question: Question, look: bytes = b"") -> Scores:
     own = np.zeros(len(haystack), np.float32)
     for match in found:
         own[match.states] += match.scores
-    goals = _goal_scores(haystack, found)
+    goals = _goal_scores(haystack, question, found)
     context = factor = np.zeros_like(own)
     if haystack.is_page.any():
         context = GOAL_WEIGHT * goals[haystack.runs] + _from_neighbours(haystack, own)
@@ -68,10 +68,14 @@ def _from_neighbours(haystack: Haystack, scores: Floats) -> Floats:
     return gained
 
 
-def _goal_scores(haystack: Haystack, found: list[Match]) -> Floats:
+def _goal_scores(haystack: Haystack, question: Question, found: list[Match]) -> Floats:
+    weights = {match.term: match.weight for match in found}
+    # A word may stand in a goal and in no state.
+    others = [term for term in question.weights if term not in weights]
+    weights |= {term: question.weights[term] for term in others[: MAX_TERMS - len(found)]}
     lengths = haystack.goal_lengths
     scores = np.zeros(len(lengths), np.float32)
-    for match, runs in zip(found, haystack.goals_with([m.term for m in found]), strict=True):
-        scores[runs] += match.weight * rarity(len(runs), len(lengths))
+    for weight, runs in zip(weights.values(), haystack.goals_with(list(weights)), strict=True):
+        scores[runs] += weight * rarity(len(runs), len(lengths))
     scores /= 0.4 + 0.6 * lengths / max(float(lengths.mean()), 1)
     return scores

@@ -23,10 +23,14 @@ _SEPARATORS = bytes(
     byte if byte > 127 or byte == ord("_") or chr(byte).isalnum() else ord(" ")
     for byte in range(256)
 )
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_EMOJI = "\u2600-\u27bf\u2b50\U0001f1e6-\U0001faff"
+_UNSPACED = f"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af{_EMOJI}"
 _RUNS = re.compile(rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]+)")
 _IDENTIFIER_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_ACCENTS = re.compile("[\u0300-\u036f]")
+# With the vowel marks of Hebrew and Arabic, which most writers leave out.
+_ACCENTS = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670]"
+)
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import msgspec
 
 from runbook.search.blocks import Block, Part, page_blocks, text_blocks
-from runbook.search.nodes import CONTROL_ROLES, find_element
+from runbook.search.nodes import CONTROL_ROLES, find_element, is_tree
 from runbook.search.outline import FRAME, Piece, outline
 
 ACTION_CHARACTERS = 200
@@ -35,7 +35,7 @@ class Step(msgspec.Struct, omit_defaults=True, gc=False):
     error: str = ""
     url: str = ""
     page: str = ""
-    """The same for every visit to one page, whatever record it shows."""
+    """The same for every visit to one page, whatever record it shows. Empty if it has no name."""
     summary: str = ""
     """A page's controls, or the start of a message or an output."""
     time: str = ""
@@ -101,6 +101,8 @@ def _page_view(state: dict[str, Any], before: View | None, tree_before: str) -> 
 @lru_cache(maxsize=32)
 def _page(tree: str) -> tuple[str, str, str, list[Block]]:
     """The window's title, the content's title, the first controls, and the blocks."""
+    if not is_tree(tree):
+        return "", "", one_line(tree, CONTROLS_CHARACTERS), list(text_blocks(tree, Part.CONTENT))
     pieces, outer = outline(tree), ""
     if len(pieces) == 1 and pieces[0].role == FRAME:
         outer, pieces = pieces[0].name, pieces[0].parts
@@ -130,6 +132,8 @@ def _main_title(pieces: Sequence[Piece], outer: str) -> str:
 
 
 def _page_key(title: str, url: str, url_is_current: bool) -> str:
+    if not title and not url:
+        return ""
     host, _, path = unquote(url).partition("://")[2].partition("/")
     pattern = _RECORD_IN_PATH.sub("#", re.split("[?#]", path)[0]).strip("/")
     return f"{host}/{pattern if url_is_current else '#'} {_DIGITS.sub('#', title)}"
