@@ -55,6 +55,12 @@ def test_compare_pairs_only_cases_with_two_scores(tmp_path):
     assert "is not a run" in runbook("bench", "report", tmp_path, status=2).stderr
 
 
+def test_runs_with_one_caveat_share_its_footnote(tmp_path):
+    runs = [make_run(tmp_path / name, [1], caveats=["a subset"]) for name in "ab"]
+    footnote = "* Each of fast (a), fast (b) is not comparable with the leaderboard: a subset."
+    assert footnote in runbook("bench", "compare", *runs).stdout
+
+
 def test_the_page_stands_alone_and_shows_stored_text_as_text(tmp_path):
     a = make_run(tmp_path / "a", [1, 1, 1, 0])
     b = make_run(tmp_path / "b", [1, 1, None], seconds=200**0.5, caveats=["a subset"])

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from datetime import UTC, datetime
+from importlib.metadata import version
 
 import pytest
 
@@ -105,6 +106,10 @@ def test_forget_and_reindex(tmp_path, monkeypatch):
         (["search", ""], 2, "The search is empty"),
         (["query", "cart", "--image", "absent.png"], 2, "absent.png is missing"),
         (["query", "cart", "--mode", "quick"], 2, "needs a model"),
+        (["query", "cart", "--jsn"], 2, "no option --jsn: did you mean --json?"),
+        (["query", "--budjet=3", "cart"], 2, "no option --budjet: did you mean --budget?"),
+        (["query", "cart", "-z"], 2, "no option -z: see `runbook query --help`."),
+        (["query", "my", "cart"], 2, "put it in quotes"),
         (["show", "typo"], 1, "no trajectory 'typo'"),
         (["show", "buy:2"], 1, "has 2 states"),
         (["forget", "\udcff"], 1, "no trajectory"),
@@ -120,7 +125,48 @@ def test_bad_input_gets_one_sentence(tmp_path, arguments, status, said):
 
 def test_bad_options():
     assert "ISO date" in runbook("list", "--until", "9999-12-31T23:59-23:00", status=2).stderr
-    assert "--jsn" in runbook("query", "cart", "--jsn", status=2).stderr
+
+
+@pytest.mark.parametrize("command", [["list"], ["query", "cart"], ["search", "cart"]], ids=str)
+def test_a_filters_unknown_name_brings_the_known_ones(command):
+    said = runbook(*command, "--project", "shp", "--source", "x", "--outcome", "failed").stderr
+    assert "project 'shp': choose one of acme/shop." in said
+    assert "source 'x': leave out --source" in said
+    assert "outcome 'failed': choose one of success, unknown." in said
+    assert "choose" not in runbook(*command, "--project", "shop", "--outcome", "success").stderr
+
+
+def test_an_agents_option_without_a_model_is_pointed_out():
+    assert "No model is named" in runbook("query", "cart", "--learn").stderr
+    assert runbook("query", "cart").stderr == ""
+
+
+@pytest.mark.parametrize("benchmark", ["ama-bench", "amemgym"])
+def test_a_missing_extra_is_named_before_a_run_starts(benchmark, tmp_path, monkeypatch):
+    (tmp_path / "bm25s.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    step = {"turn_idx": 0, "action": "enter attic", "observation": "A key lies here."}
+    pair = {"question_uuid": "q1", "type": "A", "question": "Where?", "answer": "At step 0."}
+    episode = {"episode_id": 1, "task": "Find it.", "domain": "Game", "task_type": "house"}
+    data = tmp_path / "data.jsonl"
+    data.write_text(json.dumps(episode | {"trajectory": [step], "qa_pairs": [pair]}))
+    options = ["--evidence-only", "--data", data, "--out", tmp_path / "run"]
+    assert "This needs bm25s" in runbook("bench", benchmark, *options, status=1).stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_no_notes():
+    assert "has no notes" in runbook("notes").stdout
+
+
+def test_version():
+    assert runbook("--version").stdout == f"runbook {version('runbook')}\n"
+
+
+@pytest.mark.parametrize("group", [[], ["bench"], ["kit"], ["workspace"]], ids=str)
+def test_help_cuts_no_summary_short(group, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "..." not in runbook(*group, "--help").stdout.split("Commands:")[1]
 
 
 def test_a_model_that_cannot_be_reached():

@@ -5,10 +5,11 @@ import os
 import sys
 import warnings
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from runbook.cli.terminal import warn
+from runbook.cli.terminal import say, warn
 from runbook.errors import RunbookError, UsageError
 
 # Command → module. A module has a `command` function, or an `app` of subcommands.
@@ -34,11 +35,24 @@ COMMANDS = {
 }
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"runbook {version('runbook')}")
+        raise typer.Exit
+
+
+_VersionOption = Annotated[
+    bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+]
+
+
 def build_app(names: list[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
     @app.callback(no_args_is_help=True)
-    def runbook() -> None:
+    def runbook(_version: _VersionOption = False) -> None:
         """Memory for agents: store trajectories, get small, cited evidence for a question."""
 
     for name in names:

@@ -22,7 +22,7 @@ def command(
         Path | None, Option(metavar="DIR", help="Default: a store in your cache folder.")
     ] = None,
 ) -> None:
-    """Ingest a small sample and show the evidence for a few questions. Needs nothing else."""
+    """Show the evidence for five questions on a small sample. Needs nothing else."""
     with Memory(store or platformdirs.user_cache_path("runbook") / "demo", SCOPE) as memory:
         ingest(memory.scope, [SAMPLE / "trajectories.jsonl"])
         memory.index.catch_up()

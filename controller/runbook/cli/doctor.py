@@ -16,7 +16,7 @@ def command(
     sandbox: shared.SandboxOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """Check the store, the sandbox and the model, and say how to fix what is wrong."""
+    """Check the store, the sandbox and the model. Each fault comes with its fix."""
     from runbook.doctor import examine
     from runbook.settings import Settings
 

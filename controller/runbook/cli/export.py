@@ -20,7 +20,7 @@ def command(
     store: StoreOption = None,
     scope: ScopeOption = None,
 ) -> None:
-    """Write a scope, with its images, to a file that `runbook ingest` reads back."""
+    """Write a scope, with its images, to a file. `runbook ingest` reads it back."""
     from runbook.ingest import export
     from runbook.store import Scope, Store
 

@@ -22,7 +22,7 @@ _MOST_PROBLEMS = 50
 
 def command(
     paths: Annotated[
-        list[str], Argument(metavar="PATH...", help="Files and folders; `-` is standard input.")
+        list[str], Argument(metavar="PATH", help="Files and folders; `-` is standard input.")
     ],
     store: StoreOption = None,
     scope: ScopeOption = None,

@@ -29,7 +29,7 @@ def check(
     source: Annotated[str, Argument(metavar="DIR[@REV]", help="A kit, or a git revision of it.")],
     sandbox: shared.SandboxOption = None,
 ) -> None:
-    """Render a kit's templates on a sample, and run its helpers in a sandbox."""
+    """Find a kit's faults. Renders its templates on a sample, and runs its helpers."""
     from runbook.agents import kit_check
     from runbook.settings import Settings
 

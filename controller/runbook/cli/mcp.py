@@ -17,7 +17,7 @@ def command(
     model: shared.ModelOption = None,
     base_url: shared.BaseUrlOption = None,
 ) -> None:
-    """Give an agent memory: an MCP server on standard input and output."""
+    """Give an agent this memory over MCP. It uses standard input and output."""
     optional("mcp", "mcp")
     from runbook.serve.mcp.server import serve
 

@@ -27,6 +27,8 @@ def command(
                 say(f"Cleared {count} note{'s' * (count != 1)} in scope {memory.scope.name!r}.")
         elif as_json:
             print_json(msgspec.to_builtins(notes.all()))
-        else:
-            rows = [[note.time[:10], note.text, ", ".join(note.citations)] for note in notes.all()]
+        elif kept := notes.all():
+            rows = [[note.time[:10], note.text, ", ".join(note.citations)] for note in kept]
             print_table(["date", "note", "citations"], rows)
+        else:
+            say(f"Scope {memory.scope.name!r} has no notes. Queries with --learn keep them.")

@@ -1,20 +1,38 @@
+from difflib import get_close_matches
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from runbook.cli import options as shared
 from runbook.cli.evidence import print_evidence, print_warnings
+from runbook.cli.filters import warn_of_unknown_names
 from runbook.cli.terminal import print_json, say, warn
+from runbook.errors import UsageError
 from runbook.evidence.inquiry import DEFAULT_BUDGET, DEFAULT_IMAGES, DEFAULT_STATES
 from runbook.memory import Memory
 from runbook.recalled import NOTICE
+from runbook.search.haystack import Filter
 from runbook.settings import Mode
 
-# A question may start with a hyphen. A mistyped option beside it is still refused, as an extra.
-CONTEXT_SETTINGS = {"ignore_unknown_options": True}
+# A question may start with a hyphen. A mistyped option beside it is left over, and refused.
+CONTEXT_SETTINGS = {"ignore_unknown_options": True, "allow_extra_args": True}
+
+
+def _refuse_leftovers(context: Context, text: str) -> None:
+    if not context.args:
+        return
+    known = [name for parameter in context.command.params for name in parameter.opts]
+    for word in [*context.args, text]:
+        if word.startswith("-"):
+            name = word.partition("=")[0]
+            close = get_close_matches(name, known, n=1)
+            fix = f"did you mean {close[0]}?" if close else "see `runbook query --help`."
+            raise UsageError(f"There is no option {name}: {fix}")
+    raise UsageError("The question must be one argument: put it in quotes.")
 
 
 def command(
+    context: Context,
     text: Annotated[str, Argument(help="The question.")],
     store: shared.StoreOption = None,
     scope: shared.ScopeOption = None,
@@ -52,6 +70,7 @@ def command(
     ] = None,
 ) -> None:
     """Get the evidence for a question."""
+    _refuse_leftovers(context, text)
     with Memory.existing(
         store,
         scope,
@@ -69,6 +88,8 @@ def command(
         reader = memory.settings.reader_endpoint() if answer else None
         if (mode or memory.settings.default_mode) == "agent":
             memory.crew.progress = warn
+        elif not (mode or reader) and any([base_url, agent, sandbox, kit, learn]):
+            warn("runbook: No model is named, so this is fast mode: name one with --model.")
         evidence = memory.query(
             *(text, image, mode, budget, images, ids or None),
             max_states=states,
@@ -79,6 +100,8 @@ def command(
             until=until,
         )
         print_warnings(evidence)
+        if not evidence.items:
+            warn_of_unknown_names(memory, Filter(None, project, source, outcome))
         printed = evidence.model_dump()
         if not as_json:
             say(NOTICE, "dim")

@@ -8,7 +8,7 @@ from runbook.store import Scope, Store
 
 
 def command(store: shared.StoreOption = None, scope: shared.ScopeOption = None) -> None:
-    """Build the index again from the stored trajectories, for every scope or for one."""
+    """Build the index again, for every scope or for one."""
     opened = Store(Settings.load(store=store).store, create=False)
     names = [Memory.existing(store, scope).scope.name] if scope else opened.scope_names()
     with Workers() as workers:

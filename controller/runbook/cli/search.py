@@ -4,6 +4,7 @@ from typer import Argument, Option
 
 from runbook.cli import options as shared
 from runbook.cli.evidence import print_text
+from runbook.cli.filters import warn_of_unknown_names
 from runbook.cli.terminal import print_json, say
 from runbook.evidence.display import hits_text
 from runbook.memory import Memory
@@ -25,10 +26,12 @@ def command(
     since: shared.SinceOption = None,
     until: shared.UntilOption = None,
 ) -> None:
-    """Find states by their words: one hit a page, with the regions that match."""
+    """Find states by their words. Each page is one hit, with the regions that match."""
     only = Filter(frozenset(ids) if ids else None, project, source, outcome, since, until)
     with Memory.existing(store, scope) as memory:
         found = memory.search(" ".join(words), url=url, limit=limit, only=only)
+        if not found.hits:
+            warn_of_unknown_names(memory, only)
     if as_json:
         print_json({"notice": NOTICE} | found.model_dump())
     else:

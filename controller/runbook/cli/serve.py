@@ -38,7 +38,7 @@ def command(
     sandbox: shared.SandboxOption = None,
     kit: shared.KitOption = None,
 ) -> None:
-    """Serve Add and Search over HTTP, as the Agent Memory Leaderboard calls them."""
+    """Serve Add and Search over HTTP. These are the Agent Memory Leaderboard's calls."""
     optional("fastapi", "serve")
     optional("uvicorn", "serve")
     from runbook.memory import Memory

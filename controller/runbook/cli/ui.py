@@ -16,7 +16,7 @@ def command(
     sandbox: shared.SandboxOption = None,
     kit: shared.KitOption = None,
 ) -> None:
-    """Ask questions, and read trajectories and traces, on a local page."""
+    """Serve a local page for questions, trajectories and traces."""
     optional("fastapi", "serve")
     optional("uvicorn", "serve")
     from runbook.serve.listening import serve

@@ -13,6 +13,10 @@ from runbook.errors import UsageError
 _QUESTION_CHARACTERS = 80
 
 
+def _shown(setting: object) -> str:
+    return "-" if setting is None else str(setting)
+
+
 @dataclass
 class Comparison:
     a: Summary
@@ -44,7 +48,7 @@ class Comparison:
         if flipped := [*self._flips("gained", self.gained), *self._flips("lost", self.lost)]:
             yield Table("flipped", ["case", "in B", "A", "B", "question"], flipped)
         changes = differences(self.a.plan.settings, self.b.plan.settings)
-        if rows := [[name, str(old), str(new)] for name, old, new in changes]:
+        if rows := [[name, _shown(old), _shown(new)] for name, old, new in changes]:
             yield Table("settings that differ", ["setting", "A", "B"], rows)
 
     def kit_diff(self) -> str:

@@ -73,7 +73,7 @@ def footnotes(runs: Sequence[Summary]) -> Iterator[str]:
         if run.caveats:
             names["; ".join(run.caveats)].append(run.name)
     for why, each in names.items():
-        yield f"* {', '.join(each)} {'are' if each[1:] else 'is'} {NOT_COMPARABLE}: {why}."
+        yield f"* {'Each of ' * (len(each) > 1)}{', '.join(each)} is {NOT_COMPARABLE}: {why}."
 
 
 def families(runs: Sequence[Summary]) -> list[list[Summary]]:

@@ -7,6 +7,7 @@ from runbook.cli.bench import options as bench
 from runbook.cli.bench.running import running
 from runbook.errors import UsageError
 from runbook.evidence.inquiry import DEFAULT_BUDGET
+from runbook.extras import optional
 
 MethodName = Literal["fast", "quick", "agent", "bm25", "longcontext"]
 _TOKENIZER = "For longcontext: a model on the hub, a tokenizer.json, or `estimate`."
@@ -66,6 +67,8 @@ def command(
             raise UsageError(f"{method} gathers no evidence: choose another --method.")
         episodes = Data(data, domain or [], limit)
         has_answers = any(pair.answer for pair in episodes.questions)
+        if has_answers:
+            optional("bm25s")  # BM25 is scored too, so every case would fail without it
         experiment = (Coverage if has_answers else Gathering)(episodes, memory)
     else:
         texts, paper = load_prompts(reading.PROMPTS, prompts), reading.REFERENCE_MODEL

@@ -8,6 +8,7 @@ from runbook.cli.bench import options as bench
 from runbook.cli.bench.running import running
 from runbook.errors import UsageError
 from runbook.evidence.inquiry import DEFAULT_BUDGET
+from runbook.extras import optional
 
 MethodName = Literal["fast", "quick", "agent", "bm25", "full-context"]
 _BUDGET = f"Of the evidence. Default: {DEFAULT_BUDGET}, or 500 with --evidence-only."
@@ -76,6 +77,7 @@ def command(
     if evidence_only:
         if not memory:
             raise UsageError(f"{method} gathers no evidence: choose another --method.")
+        optional("bm25s")  # BM25 is scored too, so every case would fail without it
         source = Data(data, config, limit)
         experiment = Coverage(source, memory, Replay(source.users, replay), with_options)
     else:

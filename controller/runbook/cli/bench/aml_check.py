@@ -20,7 +20,7 @@ def command(
     timeout: Annotated[float, Option(metavar="SECONDS", min=0.1, help="For one request.")] = 300,
     json: JsonOption = False,
 ) -> None:
-    """Try an Add/Search service against the Agent Memory Leaderboard's contract."""
+    """Check an Add/Search service. The contract is the Agent Memory Leaderboard's."""
     from runbook.bench.aml_check import Checker
     from runbook.bench.aml_client import AmlClient
 

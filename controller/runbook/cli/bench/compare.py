@@ -26,7 +26,7 @@ def command(
     max_total_tokens: bench.MaxTokensOption = None,
     redo: bench.RedoOption = None,
 ) -> None:
-    """List the cases that flipped from A to B, with a paired test and the kits' diff."""
+    """List the cases that flipped from A to B. Adds a paired test and the kits' diff."""
     from runbook.bench.folder import RunFolder
     from runbook.bench.report.comparison import Comparison
     from runbook.bench.report.summary import summarise
@@ -50,6 +50,7 @@ def command(
     comparison = Comparison(*runs)
     for table in comparison.tables():
         print_titled(table)
-    say("# kit", "bold")
-    say(f"{comparison.kit_diff() or 'The kits are the same.'}\n")
+    if first.kit() or second.kit():
+        say("# kit", "bold")
+        say(f"{comparison.kit_diff() or 'The kits are the same.'}\n")
     print_footnotes(runs)

@@ -43,7 +43,7 @@ def command(
     sandbox: shared.SandboxOption = None,
     kit: shared.KitOption = None,
 ) -> None:
-    """Run our memory inside LongMemEval-V2's official harness, unmodified."""
+    """Run LongMemEval-V2's own harness on our memory. The checkout needs no edit."""
     from importlib import import_module
 
     from runbook.bench.folder import write_json

@@ -8,12 +8,12 @@ from runbook.cli.terminal import warn
 
 
 def command(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders.")],
+    runs: Annotated[list[Path], Argument(metavar="RUN", help="Run folders.")],
     html: Annotated[
         Path | None, Option(metavar="FILE", help="Default: report.html in the first run.")
     ] = None,
 ) -> None:
-    """Print the tables of some runs, and write one page with every case."""
+    """Print the tables of some runs. Also writes one page with every case."""
     from runbook.bench.folder import RunFolder
     from runbook.bench.report.page import write_page
     from runbook.bench.report.summary import summarise

@@ -12,7 +12,7 @@ from runbook.errors import RunbookError, UsageError
 from runbook.recalled import NOTICE
 
 app = Typer(
-    help="Take the agent's place: read its first message, run commands, submit.",
+    help="Take the agent's place. Read its first message, run commands, submit.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -97,9 +97,9 @@ def run(
 @app.command()
 def image(
     session: Session,
-    names: Annotated[list[str], Argument(metavar="ID:STATE|PATH...", help="What to look at.")],
+    names: Annotated[list[str], Argument(metavar="ID:STATE|PATH", help="What to look at.")],
 ) -> None:
-    """Take a turn: save images to files that last as long as the session, and print the paths."""
+    """Take a turn: save images and print their paths. They last as long as the session."""
     reply = sessions.ask(session, {"tool": "view_image", "arguments": names})
     for path in reply["images"]:
         say(path)
