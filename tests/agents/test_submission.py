@@ -4,6 +4,7 @@ import pytest
 
 from runbook import RunbookError
 from tests.support.agents import QUESTION
+from tests.support.pages import message, run
 from tests.support.scripted_agent import in_order, span, submit
 from tests.support.scripted_model import Call
 
@@ -110,3 +111,13 @@ def test_overlapping_spans_show_each_state_once(ask):
 def test_a_state_cited_whole_is_not_narrowed_by_citing_its_lines_too(ask):
     for spans in ([GOOD, span(GOOD, "1")], [span(GOOD, "1"), GOOD]):
         assert "'blocker'" in ask(submit(*spans)).text
+
+
+def test_a_quote_may_cross_the_wrap_of_a_long_line(scripted):
+    words = [f"w{number}x" for number in range(300)]
+    quote = " ".join(words[100:115])
+    memory, _ = scripted(in_order(submit(span("long:0", "1"), note=f'It says "{quote}".')))
+    memory.insert(run("long", message(" ".join(words))))
+    evidence = memory.query(QUESTION, mode="quick")
+    assert quote in evidence.note
+    assert quote in evidence.items[1].value.replace("\n↳ ", "")
