@@ -67,3 +67,12 @@ def test_a_report_is_not_the_fix_and_an_edit_shows_what_it_changed(holding):
     text = holding(session).query("Why did uploads crash?", budget=200).text
     assert "fix:2 · tool · the edit" in text and "+return size and 1 / size" in text
     assert "fix:4 · tool · run afterwards" in text and text.count("the edit") == 1
+
+
+def test_the_headings_of_many_logs_do_not_crowd_out_all_evidence(holding):
+    logs = [
+        run(f"log-{n}", tool("run", f"make {n}", "linker error"), goal="Build it all again. " * 20)
+        for n in range(12)
+    ]
+    evidence = holding(*logs).query("linker error", budget=200)
+    assert cited(evidence) == ["log-0:0", "log-1:0"]

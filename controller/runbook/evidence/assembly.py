@@ -1,6 +1,6 @@
 """Excerpts and their offered blocks → items and spans that fit a budget."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from runbook.evidence import runs
@@ -35,8 +35,12 @@ def fit(
 ) -> list[Section]:
     """With `keep_all`, every excerpt has its header, for as long as the headers alone fit."""
     room = characters = max(characters, 0)
+
+    def heading(offer: Offer) -> int:
+        return len(_heading(inquiry, offer.excerpt, offer.lines))
+
     while True:
-        taken = fill(offers, room, inquiry.max_states)
+        taken = fill(offers, room, inquiry.max_states, None if keep_all else heading)
         sections = _sections(inquiry, excerpts, taken, numbered, keep_all)
         excess = size(sections) - characters
         if excess <= 0:
@@ -95,13 +99,13 @@ def _sections(
         group.sort(key=lambda excerpt: excerpt.index)
         texts = [excerpt.write(elsewhere, numbered=numbered) for excerpt in group]
         if not group[0].is_page:
-            texts.insert(0, _heading(inquiry, group[0]))
+            texts.insert(0, _heading(inquiry, group[0], group[0].chosen))
         sections.append(Section("\n".join(texts), group))
     return sections
 
 
-def _heading(inquiry: Inquiry, first: Excerpt) -> str:
+def _heading(inquiry: Inquiry, first: Excerpt, lines: Container[int]) -> str:
     """A log's goal is its first message, so it is left out where that is quoted."""
-    opens = first.index == 0 and first.view.step.kind == "message" and 0 in first.chosen
+    opens = first.index == 0 and first.view.step.kind == "message" and 0 in lines
     run = inquiry.haystack.run(first.id)
     return runs.heading(inquiry.haystack, run, 0 if opens else runs.GOAL_CHARACTERS)

@@ -69,6 +69,11 @@ class Excerpt:
             ranges.append(range(start, start := start + text.count("\n") + 1))
         return ranges
 
+    @property
+    def command(self) -> str:
+        """The first line of a log's action. An output means little without it."""
+        return self.lines[0] if self.lines and self.view.blocks[0][0] == Part.ACTION else ""
+
     @cached_property
     def header(self) -> str:
         step = self.view.step
@@ -109,7 +114,8 @@ class Excerpt:
         return "\n".join(head + self.body(elsewhere, numbered=numbered))
 
     def body(self, elsewhere: Mapping[str, str], *, numbered: bool = False) -> list[str]:
-        shown = self.chosen | (self._enclosing() if self.is_page else self._command())
+        shown = self.chosen | (self._enclosing() if self.is_page else set())
+        shown |= {0} if self.chosen and self.command else set()
         appeared = set(self.view.appeared)
         written = []
         if self.shows_thought and self.view.thought:
@@ -148,10 +154,6 @@ class Excerpt:
             return gap
         ((place, count),) = places.most_common(1)
         return f"{gap}{' ' if count == len(blocks) else ', some '}as in {place}"
-
-    def _command(self) -> set[int]:
-        """An output means little without its command."""
-        return {0} if self.chosen and self.view.blocks[0][0] == Part.ACTION else set()
 
     def _enclosing(self) -> set[int]:
         """The lines of the forms, menus and tables that hold the chosen ones."""

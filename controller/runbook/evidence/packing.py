@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain
@@ -79,7 +79,14 @@ def offers(excerpts: Sequence[Excerpt], relevance: Relevance) -> list[Offer]:
     return sorted(found, key=lambda offer: -offer.worth)
 
 
-def fill(ranked: list[Offer], characters: int, max_states: int) -> list[Offer]:
+def fill(
+    ranked: list[Offer],
+    characters: int,
+    max_states: int,
+    heading: Callable[[Offer], int] | None = None,
+) -> list[Offer]:
+    """`heading` gives the length of what comes before a log whose first offer this is."""
+    logs: set[str] = set()
     taken: list[Offer] = []
     opened: set[Excerpt] = set()
     missed = 0.0
@@ -89,10 +96,14 @@ def fill(ranked: list[Offer], characters: int, max_states: int) -> list[Offer]:
             if len(opened) == max_states or (opened and offer.worth < SCRAP * missed):
                 continue
             cost += len(offer.excerpt.header) + 2 * MARKER_CHARACTERS
+            if heading and not offer.excerpt.is_page and cost <= characters:
+                cost += offer.excerpt.id not in logs and heading(offer)
+                cost += 0 not in offer.lines and len(offer.excerpt.command)
         if cost <= characters:
             characters -= cost
             taken.append(offer)
             opened.add(offer.excerpt)
+            logs.update(() if offer.excerpt.is_page else [offer.excerpt.id])
         else:
             missed = max(missed, offer.worth)
     return taken
