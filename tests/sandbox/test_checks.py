@@ -45,6 +45,16 @@ def test_a_named_backend_is_never_swapped(no_engine, tmp_path):
             sandbox.run("true")
 
 
+def test_an_engine_that_the_user_may_not_use_is_told_from_a_missing_one(monkeypatch, no_engine):
+    def refuse(*_):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr("socket.socket.connect", refuse)  # root may use any real socket
+    (check,) = diagnose("docker")
+    assert "may not use" in check.detail
+    assert "`docker` group" in check.fix
+
+
 def test_with_neither_backend_the_refusal_says_what_to_install(no_engine, no_bwrap):
     with pytest.raises(SandboxError, match=r"install Docker.*install bubblewrap"):
         available_backend(None)

@@ -14,8 +14,9 @@ ALLOW_BUBBLEWRAP = f"{bubblewrap.INSTALL}, and allow it to make user namespaces"
 def _docker_checks(base_image: str | None) -> list[Check]:
     try:
         api = engine.connect(ENGINE_SECONDS)
-    except SandboxError:
-        return [Check("Docker engine", False, "no engine answers", engine.START)]
+    except SandboxError as error:
+        fault, _, fix = str(error).rstrip(".").partition("; ")
+        return [Check("Docker engine", False, fault, fix)]
     base = image.chosen_base(base_image)
     try:
         with api, engine.explained("look for the sandbox image"):

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from docker import APIClient
 
 START = "install Docker, start it and make sure that your user may use it"
+JOIN = "join the `docker` group and log in again"
 GONE = "the Docker engine stopped answering"
 
 
@@ -19,6 +20,9 @@ def connect(timeout: int = 60) -> "APIClient":
     try:
         return docker.from_env(timeout=timeout).api  # asks the engine for its version
     except (docker.errors.DockerException, OSError) as error:
+        # The SDK wraps the cause three deep, and keeps its name in the text.
+        if "PermissionError" in str(error):
+            raise SandboxError(f"Your user may not use the Docker engine; {JOIN}.") from error
         raise SandboxError(f"No Docker engine answers; {START}.") from error
 
 
