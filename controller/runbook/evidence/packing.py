@@ -91,11 +91,13 @@ def fill(
     opened: set[Excerpt] = set()
     missed = 0.0
     for offer in ranked:
-        cost = len(offer.text) + MARKER_CHARACTERS
+        is_whole = not offer.excerpt.is_page and len(offer.lines) == len(offer.excerpt.lines)
+        marker = 1 if is_whole else MARKER_CHARACTERS
+        cost = len(offer.text) + marker
         if offer.excerpt not in opened:
             if len(opened) == max_states or (opened and offer.worth < SCRAP * missed):
                 continue
-            cost += len(offer.excerpt.header) + 2 * MARKER_CHARACTERS
+            cost += len(offer.excerpt.header) + 2 * marker
             if heading and not offer.excerpt.is_page and cost <= characters:
                 cost += offer.excerpt.id not in logs and heading(offer)
                 cost += 0 not in offer.lines and len(offer.excerpt.command)
