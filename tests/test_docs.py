@@ -72,7 +72,9 @@ def test_every_setting_is_documented():
 def test_the_command_reference_is_current():
     if f"typer=={version('typer')}\n" not in (ROOT / "constraints.txt").read_text():
         pytest.skip("the page has the layout of the pinned typer")
-    written = subprocess.check_output([sys.executable, ROOT / "scripts/cli_reference.py"], text=True)
+    written = subprocess.check_output(
+        [sys.executable, ROOT / "scripts/cli_reference.py"], text=True
+    )
     assert written == PAGES["cli.md"].read_text(), "run `make reference`"
 
 

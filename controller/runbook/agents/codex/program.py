@@ -7,8 +7,8 @@ from pathlib import Path
 
 from runbook.agents.briefing import Briefing
 from runbook.errors import RunbookError
-from runbook.extras import optional
 from runbook.evidence.model import CHARACTERS_PER_TOKEN
+from runbook.extras import optional
 from runbook.settings import Settings
 from runbook_sandbox import GUEST_HTTP_PORT, Result, Sandbox
 
