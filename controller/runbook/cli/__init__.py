@@ -1,5 +1,6 @@
 """The `runbook` command. Each command's module is imported only when it is asked for."""
 
+import gc
 import io
 import os
 import sys
@@ -85,7 +86,12 @@ def main() -> None:
     asked = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
         try:
-            build_app(asked or list(COMMANDS))(prog_name="runbook")
+            # Imports make many objects and no garbage, so the collector need never look at them.
+            gc.disable()
+            app = build_app(asked or list(COMMANDS))
+            gc.freeze()
+            gc.enable()
+            app(prog_name="runbook")
         finally:
             _flush()
     except RunbookError as error:

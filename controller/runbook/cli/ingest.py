@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Store the trajectories in files and folders. Run it again to add what is new."""
     from runbook.ingest import check_paths, ingest
-    from runbook.search import indexing
+    from runbook.search.background import indexing
     from runbook.search.index import Index
     from runbook.store import Scope, Store
 

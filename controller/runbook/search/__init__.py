@@ -1,5 +1,1 @@
 """Pages, the index and ranking."""
-
-from runbook.search.background import indexing
-
-__all__ = ["indexing"]

@@ -15,7 +15,7 @@ from runbook.bench.lme_v2 import screenshots
 from runbook.bench.lme_v2.scoring import Rule
 from runbook.errors import RunbookError, UsageError
 from runbook.ingest import Report, ingest
-from runbook.search import indexing
+from runbook.search.background import indexing
 from runbook.store import Scope
 
 REPOSITORY = "xiaowu0162/longmemeval-v2"
