@@ -1,6 +1,7 @@
 """Offers the tools on standard input and output."""
 
 import signal
+import sys
 from importlib.metadata import version
 from typing import Any
 
@@ -53,7 +54,8 @@ def serve(memory: Memory, mode: Mode) -> None:
     try:
         anyio.run(run)
     except* BrokenPipeError:
-        pass  # the client left before its reply
+        # The client left before its reply, which the SDK's buffer would complain of when freed.
+        sys.unraisablehook = lambda _: None
 
 
 def _described(name: str, mode: Mode) -> types.Tool:
