@@ -104,7 +104,7 @@ def test_a_key_in_the_environment_sends_nothing(store, monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", model.base_url)
         assert runbook_json("query", "paint", "--store", store)["mode"] == "fast"
         runbook_json("doctor", "--store", store)
-        assert not model._server.connections
+        assert not model.connections
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda n: n.name)

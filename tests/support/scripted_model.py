@@ -8,11 +8,12 @@ It tests the plumbing, never accuracy. An exception in the script is raised agai
 
 import json
 import socket
-import threading
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import OnLoopback
 
 
 @dataclass
@@ -195,7 +196,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
-        self.server.connections.append(self.connection)
+        self.server.owner.connections.append(self.connection)
         with suppress(ConnectionError):  # a client may give up waiting
             super().handle()
 
@@ -205,7 +206,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.path.split("?")[0] != "/v1/models":
             return self._fail(Fail(404, "Not Found"))
-        names = self.server.model.models or ["scripted"]
+        names = self.server.owner.models or ["scripted"]
         listing = {"object": "list", "data": [{"id": name, "object": "model"} for name in names]}
         return self._send(200, json.dumps(listing).encode())
 
@@ -215,7 +216,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not (api := apis.get(self.path.split("?")[0])):
             return self._fail(Fail(404, "Not Found"))
         request = Request(api, json.loads(content), self.headers)
-        answer = self.server.model.answer(request)
+        answer = self.server.owner.answer(request)
         if isinstance(answer, Fail):
             return self._fail(answer)
         if isinstance(answer, Raw):
@@ -254,8 +255,10 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
 
-class ScriptedModel:
+class ScriptedModel(OnLoopback):
     """Answers to any model name, unless `models` lists the ones that it serves."""
+
+    handler, server_class = _Handler, _Server
 
     def __init__(self, script, models=None):
         self.script = script
@@ -276,17 +279,14 @@ class ScriptedModel:
             return Fail(400, f"The script raised {error!r}.")
 
     def __enter__(self):
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.model = self
-        self._server.connections = []
-        self.base_url = f"http://127.0.0.1:{self._server.server_port}/v1"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        self.connections = []
+        super().__enter__()
+        self.base_url = f"{self.url}/v1"
         return self
 
     def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
-        for connection in self._server.connections:  # kept-alive ones would go on answering
+        super().__exit__()
+        for connection in self.connections:  # kept-alive ones would go on answering
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
         if self._errors:

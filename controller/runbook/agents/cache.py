@@ -16,7 +16,7 @@ from runbook.search.haystack import Haystack
 from runbook.search.schema import INDEX_VERSION
 from runbook.search.views import one_line
 
-_FOLDER = "cache"
+FOLDER = "cache"
 # In lower case, since some file systems would take `A` and `a` for one file.
 _SAFE_ID = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
 
@@ -31,21 +31,21 @@ def file_name(id: str) -> str:
 def keep_only(scope_folder: Path, numbers: set[int]) -> None:
     """Remove all but these trajectories' files: also half-written ones, and baselines' pools."""
     kept = set(map(str, numbers))
-    for path in (scope_folder / _FOLDER / n for key, n in _files(scope_folder) if key not in kept):
+    for path in (scope_folder / FOLDER / n for key, n in _files(scope_folder) if key not in kept):
         with suppress(FileNotFoundError):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _files(scope_folder: Path) -> list[tuple[str, str]]:
     """Each file's trajectory number, and its name."""
-    folder = scope_folder / _FOLDER
+    folder = scope_folder / FOLDER
     names = os.listdir(folder) if folder.exists() else []  # noqa: PTH208
     return [(name.partition("-")[0], name) for name in names]
 
 
 class Cache:
     def __init__(self, scope_folder: Path, haystack: Haystack) -> None:
-        self._folder, self._haystack = scope_folder / _FOLDER, haystack
+        self._folder, self._haystack = scope_folder / FOLDER, haystack
         self._files = dict(_files(scope_folder))
 
     def file(self, run: int) -> str:

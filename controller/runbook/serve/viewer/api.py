@@ -126,10 +126,7 @@ def _evidence(memory: Memory, asked: Question) -> dict[str, Any]:
 def _trace(memory: Memory, id: str) -> Trace:
     if not (traces := memory.traces):
         raise RunbookError(f"There is no trace {id!r}.")
-    try:
-        return traces.load(id)
-    except msgspec.DecodeError as error:
-        raise RunbookError(f"The trace {id!r} is damaged.") from error
+    return traces.load(id)
 
 
 def _trace_row(memory: Memory, id: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from runbook.agents import cache
 from runbook.evidence.model import Item, Span
 from runbook.store import Scope
 from runbook.trajectory import Trajectory
@@ -12,7 +13,7 @@ def cache_of(scope: Scope, name: str) -> Path:
     """A folder that goes when anything is forgotten, and is new once the scope has changed."""
     status = scope.status()
     assert status
-    return status.folder / "cache" / "baselines" / str(status.generation) / name
+    return status.folder / cache.FOLDER / "baselines" / str(status.generation) / name
 
 
 def actions(trajectory: Trajectory) -> str:
