@@ -10,7 +10,8 @@ from runbook.doctor import examine
 from runbook.settings import Settings
 from tests.support.cli import runbook, runbook_json
 from tests.support.logs import data_uri, save, stored, web_run
-from tests.support.stores import cited, confined, mounting, page, run, sql
+from tests.support.namespaces import apart
+from tests.support.stores import cited, confined, page, run, sql
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def test_a_full_disk(store, large_log, tmp_path):
     before, disk = contents(store), tmp_path / "disk"
     disk.mkdir()
     script = 'cp -a "$1" "$2"; from=$2 to=$3; shift 3; "$@"; status=$?; cp -a "$from" "$to"'
-    wrapper = [*mounting("--size", 1 << 20, "--tmpfs", disk), "sh", "-c", f"{script}; exit $status"]
+    wrapper = [*apart("--size", 1 << 20, "--tmpfs", disk), "sh", "-c", f"{script}; exit $status"]
     wrapper += ["sh", store, disk / "store", tmp_path / "after"]
     done = confined("ingest", large_log, "--store", disk / "store", status=1, before=wrapper)
     assert "disk is full" in done.stderr
@@ -76,8 +77,10 @@ def test_output_to_a_full_disk(store):
 
 @pytest.mark.parametrize("is_in_use", [False, True])
 def test_a_read_only_store_answers_and_refuses_writes(store, large_log, is_in_use):
+    """A mount makes it so, since file modes do not bind root."""
+
     def read_only(*arguments, status=0):
-        wrapper = mounting("--ro-bind", store, store)
+        wrapper = apart("--ro-bind", store, store)
         return confined(*arguments, "--store", store, status=status, before=wrapper)
 
     with Memory(store) as owner:
@@ -98,7 +101,7 @@ def test_a_read_only_store_whose_index_is_behind_or_absent(store):
     for is_absent in (False, True):
         if is_absent:
             index_of(store).unlink()
-        wrapper = mounting("--ro-bind", store, store)
+        wrapper = apart("--ro-bind", store, store)
         done = confined("query", "cart", "--store", store, status=1, before=wrapper)
         assert "make the store writable" in done.stderr
 

@@ -1,12 +1,9 @@
 """Small trajectories, and ways to look inside a store and to confine a command."""
 
 import resource
-import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
-
-import pytest
 
 from runbook import State, Trajectory
 from runbook.store.packing import unpack
@@ -68,11 +65,3 @@ def confined(*arguments, status=0, before=(), limits=None, **options):
     problems = [line for line in done.stderr.splitlines() if not line.startswith("Read ")]
     assert len(problems) == 1 or not status, done.stderr
     return done
-
-
-def mounting(*options):
-    """A wrapper that changes mounts for one command. File modes do not bind root."""
-    wrapper = ["bwrap", "--dev-bind", "/", "/", *map(str, options)]
-    if not shutil.which("bwrap") or subprocess.run([*wrapper, "true"]).returncode:
-        pytest.skip("bubblewrap is not installed, or may not mount here")
-    return wrapper

@@ -8,10 +8,8 @@ from pathlib import Path
 import pytest
 
 from runbook.bench.folder import RunFolder
+from tests.support.namespaces import apart
 from tests.support.sandboxes import require
-
-# Ray's servers get a network of their own, and end with the test.
-APART = "bwrap --dev-bind / / --proc /proc --unshare-net --unshare-pid --die-with-parent"
 
 
 def test_a_cluster_with_a_killed_worker_gives_the_results_of_one_process(
@@ -24,11 +22,13 @@ def test_a_cluster_with_a_killed_worker_gives_the_results_of_one_process(
     monkeypatch.setenv("HOME", str(tmp_path))  # Ray keeps its token there
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # so, on loopback
+    # Ray's servers get a network of their own, and end with the test.
+    wrapper = apart("--unshare-net", "--unshare-pid", "--die-with-parent")
     scenario = [sys.executable, "-m", "tests.bench.lme_v2.ray_scenario", data, tmp_path]
     with tempfile.TemporaryDirectory() as short:  # for the paths of Ray's sockets
         monkeypatch.setenv("RAY_TMPDIR", short)
         subprocess.run(
-            [*APART.split(), *scenario, "--method", "agent", "--tier", "medium"],
+            [*wrapper, *scenario, "--method", "agent", "--tier", "medium"],
             cwd=Path(__file__).parents[3],
             check=True,
             timeout=300,
