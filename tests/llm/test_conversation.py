@@ -56,13 +56,13 @@ def test_parallel_calls_with_images_in_their_results(api):
         conversation.add_result(first, ["one", picture()])
         conversation.add_user("Hurry.")
         conversation.add_result(second, "two")
-        assert conversation.reply().text == "done"
+        reply = conversation.reply()
+    assert (reply.text, reply.images_dropped) == ("done", False)
     assert [json.loads(call.arguments) for call in (first, second)] == [{"n": 1}, {"n": 2}]
     last = model.requests[-1]
     assert (last.results, last.images, last.turn) == (["one", "two"], 2, 1)
     assert last.user_text.endswith("Hurry.")
     assert last.body["parallel_tool_calls"] is True
-    assert not conversation.images_dropped
 
 
 @both_apis
@@ -140,8 +140,7 @@ def test_a_text_only_model_is_asked_again_without_images(api, refusal):
         conversation = start(model, api, ["Look:", picture()], retries=0)
         assert conversation.reply().text == "ok"
         conversation.add_user(picture())
-        conversation.reply()
-    assert conversation.images_dropped
+        assert conversation.reply().images_dropped
     assert [request.images for request in model.requests] == [1, 0, 0]
     assert model.requests[-1].user_text.count("image is left out") == 2
 
@@ -161,7 +160,10 @@ def test_other_refusals_keep_the_images(complaint, calls):
         conversation = start(model, parts=picture())
         with pytest.raises(ModelError, match=complaint):
             conversation.reply()
-    assert (len(model.requests), conversation.images_dropped) == (calls, False)
+        assert len(model.requests) == calls
+        model.script = lambda _: Say("ok")
+        assert not conversation.reply().images_dropped
+    assert model.requests[-1].images == 1
 
 
 @pytest.mark.parametrize(
@@ -243,3 +245,20 @@ def test_importing_loads_no_heavy_library():
         "print(sorted({'openai', 'PIL', 're2'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def counted(tokens, fingerprint):
+    choice = {"message": {"content": "ok"}, "finish_reason": "stop"}
+    reply = {"choices": [choice], "usage": {"prompt_tokens": tokens}}
+    return Raw(json.dumps(reply | {"system_fingerprint": fingerprint}).encode())
+
+
+def test_a_prompt_that_ollama_cut_is_an_error():
+    replies = [counted(1024, "fp_ollama"), counted(2410, "fp_ollama"), counted(1024, "other")]
+    with ScriptedModel(lambda _: replies.pop(0)) as model:
+        conversation = start(model, "chat", "word " * 2400)
+        with pytest.raises(ModelError, match=r"only 1,024 tokens.*OLLAMA_CONTEXT_LENGTH"):
+            conversation.reply()
+        assert conversation.reply().text == "ok"
+        # Some servers count only what was not cached.
+        assert start(model, "chat", "word " * 2400).reply().text == "ok"

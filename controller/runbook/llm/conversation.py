@@ -7,7 +7,7 @@ from dataclasses import replace
 from runbook.llm import chat, responses
 from runbook.llm.endpoint import Endpoint, ModelError
 from runbook.llm.image import Image
-from runbook.llm.messages import Json, Part, Reply, Tool, ToolCall, Turn
+from runbook.llm.messages import Json, Part, Reply, Tool, ToolCall, Turn, text_of
 from runbook.llm.transport import request
 
 _NO_IMAGE = "[An image is left out here: this model takes only text.]"
@@ -20,7 +20,7 @@ class Conversation:
         self.endpoint = endpoint
         self.system = system
         self.tools = tuple(tools)
-        self.images_dropped = False
+        self._takes_only_text = False
         self._turns = [Turn()]
 
     def add_user(self, parts: Part | Sequence[Part]) -> None:
@@ -34,18 +34,18 @@ class Conversation:
         started = time.monotonic()
         deadline = None if seconds is None else started + seconds
         text_only = [_without_images(turn) for turn in self._turns]
-        turns = text_only if self.images_dropped else self._turns
+        turns = text_only if self._takes_only_text else self._turns
         try:
             reply, said = self._ask(turns, require, deadline)
         except ModelError as error:
             if turns == text_only or not error.refuses_images:
                 raise
             reply, said = self._ask(text_only, require, deadline)
-            self.images_dropped = True
+            self._takes_only_text = True
         self._turns[-1].said = said
         self._turns.append(Turn())
         seconds = time.monotonic() - started
-        return replace(reply, seconds=seconds, images_dropped=self.images_dropped)
+        return replace(reply, seconds=seconds, images_dropped=self._takes_only_text)
 
     def _ask(
         self, turns: list[Turn], require: str | None, deadline: float | None
@@ -71,7 +71,18 @@ class Conversation:
         except (LookupError, TypeError, AttributeError, ValueError):
             problem = f"sent no reply; check that it serves OpenAI's {endpoint.resolved_api} API"
             raise endpoint.error(problem) from None
+        if document.get("system_fingerprint") == "fp_ollama":
+            self._check_all_was_read(turns, reply.usage.input_tokens)
         return reply, said
+
+    def _check_all_was_read(self, turns: list[Turn], tokens: int) -> None:
+        """Ollama cuts a prompt to its context without a word, and no token spans two words."""
+        results = [parts for turn in turns for _, parts in turn.results]
+        told = [self.system, *map(text_of, results + [turn.user for turn in turns])]
+        words = sum(len(text.split()) for text in told)
+        if 0 < tokens < words:
+            problem = f"read only {tokens:,} tokens of a prompt of {words:,} words"
+            raise self.endpoint.error(f"{problem}; raise its OLLAMA_CONTEXT_LENGTH", 400)
 
 
 def ask(

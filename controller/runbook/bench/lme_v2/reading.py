@@ -92,7 +92,7 @@ class Reader:
         return Reading(
             *(reply.text.strip(), kept, tokens, original),
             *(reply.usage.input_tokens, reply.usage.output_tokens),
-            images_dropped=conversation.images_dropped,
+            images_dropped=reply.images_dropped,
             time=datetime.now(UTC).isoformat(),
         )
 
