@@ -24,6 +24,7 @@ def isolated_settings(tmp_path_factory, monkeypatch):
         if name.startswith(("RUNBOOK_", "OPENAI_")) and name != "RUNBOOK_BASE_IMAGE":
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
+    (home / "config.toml").touch()
     monkeypatch.setenv("RUNBOOK_CONFIG", str(home / "config.toml"))
     monkeypatch.setenv("RUNBOOK_STORE", str(home / "store"))
 

@@ -63,6 +63,16 @@ def test_a_wrong_file_is_named_with_the_cause(saved, said):
     assert "a-key" not in str(raised.value)
 
 
+def test_a_named_file_must_exist_and_the_default_one_need_not(monkeypatch, tmp_path):
+    monkeypatch.setenv("RUNBOOK_CONFIG", str(tmp_path / "mistyped.toml"))
+    with pytest.raises(UsageError, match=r"mistyped\.toml, which does not exist"):
+        Settings.load()
+    monkeypatch.delenv("RUNBOOK_CONFIG")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    assert Settings.load().scope == "default"
+
+
 def test_a_wrong_variable_is_named(monkeypatch):
     monkeypatch.setenv("RUNBOOK_MASK_SECRETS", "flase")
     with pytest.raises(UsageError, match="RUNBOOK_MASK_SECRETS"):

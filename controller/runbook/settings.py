@@ -99,12 +99,14 @@ def config_path() -> Path:
 
 def _config_file() -> dict[str, Any]:
     path = config_path()
-    if not path.exists():
+    if not (path.exists() or os.environ.get("RUNBOOK_CONFIG")):
         return {}
     try:
         found = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeError as error:
         raise UsageError(f"The config file {path} is not UTF-8: save it so.") from error
+    except FileNotFoundError as error:
+        raise UsageError(f"RUNBOOK_CONFIG names {path}, which does not exist.") from error
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read the config file {path}: {error}.") from error
     # An empty `store` would be the working directory.

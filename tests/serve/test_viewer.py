@@ -1,6 +1,7 @@
 """`runbook ui` in a process of its own, through HTTP and through Chromium."""
 
 import json
+import os
 import re
 import socket
 from datetime import datetime, timedelta
@@ -81,7 +82,7 @@ def store(tmp_path_factory):
 @pytest.fixture(scope="module")
 def address(store):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RUNBOOK_CONFIG", str(store / "none.toml"))
+        patch.setenv("RUNBOOK_CONFIG", os.devnull)
         patch.delenv("RUNBOOK_MODEL", raising=False)
         with viewer("--store", store, "--scope", "demo") as address:
             yield address

@@ -1,5 +1,6 @@
 """`runbook mcp` in a process of its own, behind the SDK's client."""
 
+import os
 from contextlib import contextmanager
 
 from anyio.from_thread import start_blocking_portal
@@ -29,7 +30,7 @@ def connected(store, *options, cwd=None):
     server = StdioServerParameters(
         command=COMMAND[0],
         args=[*COMMAND[1:], "mcp", "--store", str(store), *options],
-        env={"RUNBOOK_CONFIG": str(store / "none.toml")},
+        env={"RUNBOOK_CONFIG": os.devnull},
         cwd=cwd,
     )
     with (
