@@ -14,9 +14,8 @@ ALLOW_BUBBLEWRAP = f"{bubblewrap.INSTALL}, and allow it to make user namespaces"
 def _docker_checks(base_image: str | None) -> list[Check]:
     try:
         api = engine.connect(ENGINE_SECONDS)
-    except SandboxError as error:
-        fault, _, fix = str(error).rstrip(".").partition("; ")
-        return [Check("Docker engine", False, fault, fix)]
+    except engine.Unreachable as error:
+        return [Check("Docker engine", False, error.fault, error.fix)]
     base = image.chosen_base(base_image)
     try:
         with api, engine.explained("look for the sandbox image"):

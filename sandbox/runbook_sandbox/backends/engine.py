@@ -14,6 +14,15 @@ JOIN = "join the `docker` group and log in again"
 GONE = "the Docker engine stopped answering"
 
 
+class Unreachable(SandboxError):
+    def __init__(self, fault: str, fix: str) -> None:
+        super().__init__(fault, fix)
+        self.fault, self.fix = fault, fix
+
+    def __str__(self) -> str:
+        return f"{self.fault}; {self.fix}."
+
+
 def connect(timeout: int = 60) -> "APIClient":
     import docker
 
@@ -22,8 +31,8 @@ def connect(timeout: int = 60) -> "APIClient":
     except (docker.errors.DockerException, OSError) as error:
         # The SDK wraps the cause three deep, and keeps its name in the text.
         if "PermissionError" in str(error):
-            raise SandboxError(f"Your user may not use the Docker engine; {JOIN}.") from error
-        raise SandboxError(f"No Docker engine answers; {START}.") from error
+            raise Unreachable("Your user may not use the Docker engine", JOIN) from error
+        raise Unreachable("No Docker engine answers", START) from error
 
 
 @contextmanager
