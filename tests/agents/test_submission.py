@@ -121,3 +121,13 @@ def test_a_quote_may_cross_the_wrap_of_a_long_line(scripted):
     evidence = memory.query(QUESTION, mode="quick")
     assert quote in evidence.note
     assert quote in evidence.items[1].value.replace("\n↳ ", "")
+
+
+@pytest.mark.parametrize("place", [0, 250])
+def test_a_quote_from_a_thought_is_shown(scripted, place):
+    words = [f"w{number}x" for number in range(300)]
+    quote = " ".join(words[place : place + 10])
+    memory, _ = scripted(in_order(submit("mused:0", note=f'It thought "{quote}".')))
+    memory.insert(run("mused", message("Done.", "assistant", thought="\n".join(words))))
+    assert quote in memory.query(QUESTION, mode="quick").items[1].value
+    assert quote in memory.search(f'"{quote}"').hits[0].text

@@ -128,10 +128,15 @@ class Referee:
         haystack = self._inquiry.haystack
         for found in _QUOTES.finditer(note):
             quote = fold(found[1] or found[2]).strip(".,;: …")
-            if not any(_mark_quote(excerpt, quote) for excerpt in excerpts):
-                goals = {runs.heading(haystack, haystack.run(e.id), 4000) for e in excerpts}
-                if quote not in fold("\n".join([self._inquiry.text, *goals])):
-                    yield f"the note: {found[0]} stands in no cited state. Cite it or unquote it."
+            if any(_mark_quote(excerpt, quote) for excerpt in excerpts):
+                continue
+            goals = {runs.heading(haystack, haystack.run(e.id), 4000) for e in excerpts}
+            if quote in fold("\n".join([self._inquiry.text, *goals])):
+                continue
+            if thinker := next((e for e in excerpts if quote in fold(e.view.thought)), None):
+                thinker.show_thought(quote)
+            else:
+                yield f"the note: {found[0]} stands in no cited state. Cite it or unquote it."
 
     def _render(self, note: str, spans: list[list[Excerpt]]) -> Evidence:
         inquiry = self._inquiry
@@ -161,6 +166,4 @@ def _mark_quote(excerpt: Excerpt, quote: str) -> bool:
         excerpt.quoted.update(places[0])
     view = excerpt.view
     around = [excerpt.header, view.step.title, view.step.url, view.step.action, view.step.error]
-    return bool(places) or quote in fold(
-        unwrapped([*around, view.thought, *view.gone, *excerpt.lines])
-    )
+    return bool(places) or quote in fold(unwrapped([*around, *view.gone, *excerpt.lines]))

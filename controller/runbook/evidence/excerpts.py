@@ -15,6 +15,7 @@ from runbook.search.views import View, one_line
 
 GONE_CHARACTERS = 160
 THOUGHT_CHARACTERS = 600
+THOUGHT_LEAD = 150
 
 
 def fold(text: str) -> str:
@@ -40,12 +41,14 @@ class Excerpt:
     """Text to put before the header."""
     caption: str = ""
     """What the state is to its story, such as the fix."""
-    shows_thought: bool = False
+    thoughts: list[str] = field(default_factory=list)
+    """The parts of the thought to show."""
 
     @classmethod
     def of(cls, haystack: Haystack, state: int, weight: float = 1) -> "Excerpt":
         view = haystack.view(state)
-        started = haystack.head(int(haystack.runs[state])).started if view.step.time else None
+        is_dated = view.step.time and view.step.kind != "page"
+        started = haystack.head(int(haystack.runs[state])).started if is_dated else None
         day = f"{started:%Y-%m-%d}" if started else ""
         return cls(state, *haystack.place(state), view, day, weight)
 
@@ -106,6 +109,14 @@ class Excerpt:
             [n, n + 1] for n in range(len(lines) - 1) if phrase in fold(unwrapped(lines[n : n + 2]))
         ]
 
+    def show_thought(self, phrase: str = "") -> None:
+        """From its start, or from a little before a folded phrase that stands further on."""
+        thought = " ".join(self.view.thought.split())
+        if thought and not any(phrase in fold(part) for part in self.thoughts):
+            start = thought.rfind(" ", 0, max(fold(thought).find(phrase) - THOUGHT_LEAD, 0)) + 1
+            part = one_line(thought[start:], THOUGHT_CHARACTERS + len(phrase))
+            self.thoughts.append("… " * bool(start) + part)
+
     def write(self, elsewhere: Mapping[str, str], *, numbered: bool = False) -> str:
         """`elsewhere` gives, for a block's text, the citation under which it is quoted."""
         head = [self.lead, self.header] if self.lead else [self.header]
@@ -117,9 +128,7 @@ class Excerpt:
         shown = self.chosen | (self._enclosing() if self.is_page else set())
         shown |= {0} if self.chosen and self.command else set()
         appeared = set(self.view.appeared)
-        written = []
-        if self.shows_thought and self.view.thought:
-            written.append(f"thought: {one_line(self.view.thought, THOUGHT_CHARACTERS)}")
+        written = [f"thought: {part}" for part in self.thoughts]
         for is_shown, run in groupby(range(len(self.lines)), shown.__contains__):
             numbers = list(run)
             # A marker would be no shorter than such a line.

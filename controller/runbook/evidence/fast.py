@@ -70,8 +70,9 @@ def excerpts(inquiry: Inquiry, count: int) -> list[Excerpt]:
     found = [Excerpt.of(haystack, state, weights[state]) for state in best]
     for excerpt in found:
         excerpt.caption = captions.get(excerpt.state, "")
-        if not (excerpt.is_page and excerpt.lines):
-            excerpt.shows_thought = inquiry.relevance.is_only_in_thought(excerpt.view)
+        is_plain_page = excerpt.is_page and excerpt.lines
+        if not is_plain_page and inquiry.relevance.is_only_in_thought(excerpt.view):
+            excerpt.show_thought()
     return found
 
 

@@ -74,7 +74,8 @@ def search(
         if all(phrase in text for phrase in phrases):
             lines = [n for phrase in phrases for place in excerpt.lines_with(phrase) for n in place]
             thought = fold(excerpt.view.thought)
-            excerpt.shows_thought = not lines and any(phrase in thought for phrase in phrases)
+            for phrase in () if lines else filter(thought.__contains__, phrases):
+                excerpt.show_thought(phrase)
             blocks = _blocks_of(excerpt, lines) or relevance.best_blocks(excerpt.view)
             found[page] = _hit(excerpt, blocks, int(visits[page]))
     return Hits(hits=list(found.values()))
@@ -117,7 +118,8 @@ def _blocks_of(excerpt: Excerpt, lines: Iterable[int]) -> list[int]:
 
 def _hit(excerpt: Excerpt, blocks: list[int], visits: int) -> Hit:
     room = HIT_CHARACTERS
-    excerpt.shows_thought |= not blocks
+    if not blocks:
+        excerpt.show_thought()
     for block in blocks:
         size = len(excerpt.view.blocks[block][1])
         if size <= room or not excerpt.chosen:

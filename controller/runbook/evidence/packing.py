@@ -86,35 +86,41 @@ def fill(
     heading: Callable[[Offer], int] | None = None,
 ) -> list[Offer]:
     """`heading` gives the length of what comes before a log whose first offer this is."""
-    logs: set[str] = set()
     taken: list[Offer] = []
     opened: set[Excerpt] = set()
+    headed: set[str] = set()
     missed = 0.0
     for offer in ranked:
-        is_whole = not offer.excerpt.is_page and len(offer.lines) == len(offer.excerpt.lines)
-        marker = 1 if is_whole else MARKER_CHARACTERS
-        cost = len(offer.text) + marker
-        if offer.excerpt not in opened:
-            if len(opened) == max_states or (opened and offer.worth < SCRAP * missed):
-                continue
-            cost += len(offer.excerpt.header) + 2 * marker
-            if heading and not offer.excerpt.is_page and cost <= characters:
-                cost += offer.excerpt.id not in logs and heading(offer)
-                cost += 0 not in offer.lines and len(offer.excerpt.command)
+        excerpt = offer.excerpt
+        is_first = excerpt not in opened
+        if is_first and (len(opened) == max_states or (opened and offer.worth < SCRAP * missed)):
+            continue
+        cost = _cost(offer, is_first)
+        if heading and is_first and not excerpt.is_page and cost <= characters:
+            cost += excerpt.id not in headed and heading(offer)
+            cost += 0 not in offer.lines and len(excerpt.command)
         if cost <= characters:
             characters -= cost
             taken.append(offer)
-            opened.add(offer.excerpt)
-            logs.update(() if offer.excerpt.is_page else [offer.excerpt.id])
+            opened.add(excerpt)
+            headed.update(() if excerpt.is_page else [excerpt.id])
         else:
             missed = max(missed, offer.worth)
     return taken
 
 
+def _cost(offer: Offer, is_first: bool) -> int:
+    """With the markers of the gaps around it and, for a state's first, the header."""
+    excerpt = offer.excerpt
+    is_whole = not excerpt.is_page and len(offer.lines) == len(excerpt.lines)
+    marker = 1 if is_whole else MARKER_CHARACTERS
+    return len(offer.text) + marker + (len(excerpt.header) + 2 * marker if is_first else 0)
+
+
 def _without_text(excerpt: Excerpt) -> list[Offer]:
     """A state with no lines may still have a screenshot, an action or a thought to show."""
     step = excerpt.view.step
-    if excerpt.lines or not (step.images or step.action or excerpt.shows_thought):
+    if excerpt.lines or not (step.images or step.action or excerpt.thoughts):
         return []
     prior = PRIORS[Part.CONTENT] if excerpt.is_page else OPENING
     return [Offer(excerpt, (), excerpt.header, excerpt.weight**WEIGHT_POWER * prior)]
