@@ -53,6 +53,23 @@ def test_awkward_text_works_in_content_and_in_questions(memory, kind):
         assert "a:0" in memory.search(text).model_dump_json(), ascii(text)
 
 
+@pytest.mark.parametrize(
+    ("stored", "asked", "other"),
+    [
+        ("والملف", "ملف", "سلة"),
+        ("سلة", "للسلة", "الملف"),
+        ("новая", "Новый", "старый"),
+        ("σφάλματος", "σφάλμα", "καλάθι"),
+        ("किताबें", "किताब", "कुतुब"),
+    ],
+    ids=ascii,
+)
+def test_a_word_in_another_script_finds_its_other_forms_alone(memory, stored, asked, other):
+    for id, text in [("a", stored), ("b", other)]:
+        memory.insert(Trajectory(id=id, states=[State(kind="message", observation=text)]))
+    assert cited(memory.query(asked)) == {"a"}
+
+
 @pytest.mark.parametrize("text", ['"', '""', "-", "*", "the", "?!", "\ud800"], ids=ascii)
 def test_a_question_with_no_word_finds_nothing(memory, text):
     memory.insert(run("a", "Cart"))

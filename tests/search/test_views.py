@@ -100,4 +100,4 @@ def test_the_index_version_rises_with_any_change_to_what_is_indexed():
     for view in (view for run in [*runs, LOG] for view in views_of(*run.states)):
         facts, terms = describe(view)
         digest.update(repr((view.lines(), facts, sorted(terms.split()))).encode())
-    assert (INDEX_VERSION, digest.hexdigest()[:12]) == (8, "3c609313ed38")
+    assert (INDEX_VERSION, digest.hexdigest()[:12]) == (9, "3c609313ed38")

@@ -10,18 +10,19 @@ import Stemmer
 from runbook.store.database import Database, run_script, version
 
 # Raise this with any change to the tables, the views or the terms.
-INDEX_VERSION = 8
+INDEX_VERSION = 9
 # Terms are worked out again to delete them, so the stemmer and Unicode must be the same too.
 INDEX_NAME = f"index-{INDEX_VERSION}-{Stemmer.version()}-{unicodedata.unidata_version}.db"
 
 REMEDY = "`runbook reindex` rebuilds it"
+NEW_EDITION = "lower(hex(randomblob(4)))"
 
 # FTS5 holds the postings alone: terms come ready-made, and ranking needs the statistics of the
 # haystack, not of the table.
 _POSTINGS = "fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii)"
 _TABLES = f"""
-CREATE TABLE progress (generation INTEGER NOT NULL, removals INTEGER NOT NULL);
-INSERT INTO progress VALUES (0, 0);
+CREATE TABLE progress (generation INTEGER NOT NULL, removals INTEGER NOT NULL, edition TEXT);
+INSERT INTO progress VALUES (0, 0, {NEW_EDITION});
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY, id TEXT, generation INTEGER, goal_length INTEGER,
     project TEXT, source TEXT, outcome TEXT, started REAL, ended REAL, head BLOB
@@ -47,6 +48,8 @@ class Progress(NamedTuple):
     """The scope's generation that the index has reached."""
     removals: int
     """Rises when something is removed. While it stands, readers need only the new rows."""
+    edition: str
+    """New whenever the index starts over, after which a generation may stand for other text."""
 
 
 def progress(connection: sqlite3.Connection) -> Progress:

@@ -25,13 +25,20 @@ _SEPARATORS = bytes(
 )
 _EMOJI = "\u2600-\u27bf\u2b50\U0001f1e6-\U0001faff"
 _UNSPACED = f"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af{_EMOJI}"
-_RUNS = re.compile(rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]+)")
+# India's scripts write vowels as marks, which are no letters to a regex.
+_INDIC = "\u0900-\u0963\u0966-\u0dff"
+_RUNS = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_INDIC}])+)")
 _IDENTIFIER_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-# With the vowel marks of Hebrew and Arabic, which most writers leave out.
+# With the vowel marks of Hebrew and Arabic, which most writers leave out. Russian's short i stays.
 _ACCENTS = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670]"
+    "(?<![\u0418\u0438]\u0306)"
 )
-_stemmer = Stemmer.Stemmer("english", 0)
+# "The", also after "and", "with", "like", "so" or "for". The stemmer misses some of these.
+_ARABIC_ARTICLE = re.compile("^(?:[\u0648\u0628\u0643\u0641]?\u0627|\u0644)\u0644(?=..)")
+_LANGUAGES = {"ARABIC": "arabic", "CYRILLIC": "russian", "DEVANAGARI": "hindi", "GREEK": "greek"}
+_english = Stemmer.Stemmer("english", 0)
+_stemmers = {script: Stemmer.Stemmer(language, 0) for script, language in _LANGUAGES.items()}
 _stemming = threading.Lock()
 
 
@@ -89,5 +96,9 @@ def _spaced_terms(word: str) -> Iterator[str]:
 def _stem(word: str) -> tuple[str, ...]:
     if not word or word in STOP_WORDS:
         return ()
+    stemmer = _english
+    if not word.isascii():
+        stemmer = _stemmers.get(unicodedata.name(word[0], "").partition(" ")[0], _english)
+        word = _ARABIC_ARTICLE.sub("", word)
     with _stemming:
-        return (_stemmer.stemWord(word),)
+        return (stemmer.stemWord(word) or word,)
