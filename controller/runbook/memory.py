@@ -16,11 +16,11 @@ from runbook.evidence import assembly, browsing, fast, hits
 from runbook.evidence.inquiry import DEFAULT_BUDGET, DEFAULT_IMAGES, DEFAULT_STATES, Inquiry
 from runbook.evidence.model import Evidence
 from runbook.evidence.passages import Passage, passages
+from runbook.search import filtering
 from runbook.search.haystack import Filter, Haystack
 from runbook.search.index import Index
 from runbook.settings import Mode, Settings
 from runbook.store import Scope, Store, Written
-from runbook.store.images import MAX_BYTES, MAX_PIXELS, is_usable
 from runbook.trajectory import State, Trajectory, well_formed
 
 if TYPE_CHECKING:
@@ -64,14 +64,12 @@ class Memory:
             from runbook.formats.lme_v2 import convert
 
             trajectory = convert(dict(trajectory), Path(root) if root else None)
-        self.index.rewind()
         written = self.scope.put(trajectory)
         self.index.catch_up()
         return written
 
     def append(self, trajectory_id: str, states: Iterable[State]) -> Written:
         """Add states to a stored trajectory. Its citations stay valid."""
-        self.index.rewind()
         written = self.scope.append(trajectory_id, states)
         self.index.catch_up()
         return written
@@ -95,18 +93,17 @@ class Memory:
         started = time.perf_counter()
         mode = mode or self.settings.default_mode
         _check(text, mode, budget, images, max_states)
-        _check_size(text, image)
+        _check_size(text)
         if isinstance(trajectory_ids, str):
             raise UsageError("`trajectory_ids` takes a list of ids, not one string.")
         ids = None if trajectory_ids is None else frozenset(map(well_formed, trajectory_ids))
         trace = Trace(well_formed(text), mode, image=str(image) if image else None)
         if mode != "fast":
             self.crew.prepare(mode)
-        evidence = Evidence(mode=mode)
+        evidence, only = Evidence(mode=mode), Filter(ids, project, source, outcome, since, until)
         try:
-            with self.index.reading(
-                Filter(ids, project, source, outcome, since, until)
-            ) as haystack:
+            with self.index.reading(only) as haystack:
+                trace.warnings += filtering.complaints(haystack, only)
                 inquiry = None
                 if haystack is not None and len(haystack):
                     picture = Path(image) if image else None
@@ -115,7 +112,6 @@ class Memory:
                     evidence = _fast(inquiry) if mode == "fast" else evidence
             if inquiry and mode != "fast":
                 evidence = self._with_model(inquiry, mode, trace)
-            trace.warnings += _about_haystack(haystack, ids)
             if inquiry and evidence.mode == "fast" and not evidence.items:
                 trace.warnings += _why_empty(inquiry)
         except RunbookError as error:
@@ -131,7 +127,7 @@ class Memory:
         self, text: str, image: FilePath | None = None, limit: int = DEFAULT_STATES
     ) -> list[Passage]:
         """Fast mode's best states one by one, with no budget over them all and no trace."""
-        _check_size(text, image)
+        _check_size(text)
         with self.index.reading(Filter()) as haystack:
             if haystack is None or not len(haystack) or limit < 1:
                 return []
@@ -156,6 +152,11 @@ class Memory:
             if haystack is None:
                 raise RunbookError(f"The store has nothing in scope {self.scope.name!r}.")
             yield haystack
+
+    def complaints(self, only: Filter) -> list[str]:
+        """A sentence for each thing amiss with a filter, such as a mistyped project."""
+        with self.index.reading(only) as haystack:
+            return filtering.complaints(haystack, only)
 
     def search(
         self, words: str, *, url: str = "", limit: int = 10, only: Filter | None = None
@@ -243,30 +244,15 @@ def _check(text: str, mode: str, budget: int, images: int, max_states: int) -> N
         )
 
 
-def _check_size(text: str, image: FilePath | None = None) -> None:
+def _check_size(text: str) -> None:
     if len(text) > MAX_QUESTION_LENGTH:
         raise UsageError(f"The question has over {MAX_QUESTION_LENGTH:,} characters: shorten it.")
-    if image and not is_usable(Path(image)):
-        raise UsageError(
-            f"{image} is missing or is not an image of at most "
-            f"{MAX_BYTES // 10**6} MB and {MAX_PIXELS // 10**6} megapixels."
-        )
 
 
 def _fast(inquiry: Inquiry) -> Evidence:
     sections = fast.sections(inquiry, inquiry.characters)
     items, spans = assembly.items(inquiry, sections), assembly.spans(sections)
     return Evidence(mode="fast", items=items, spans=spans)
-
-
-def _about_haystack(haystack: Haystack | None, ids: frozenset[str] | None) -> Iterator[str]:
-    known = haystack.catalog.run_places if haystack is not None and ids else {}
-    if unknown := sorted((ids or frozenset()) - known.keys()):
-        yield f"The scope lacks {len(unknown)} of the trajectories named, such as {unknown[0]!r}."
-    if haystack is None or not haystack.ids:
-        yield "No trajectory is in this scope and within these filters."
-    elif not len(haystack):
-        yield "The trajectories in this scope and within these filters have no states."
 
 
 def _why_empty(inquiry: Inquiry) -> Iterator[str]:

@@ -131,7 +131,8 @@ def test_bad_options():
 def test_a_filters_unknown_name_brings_the_known_ones(command):
     said = runbook(*command, "--project", "shp", "--source", "x", "--outcome", "failed").stderr
     assert "project 'shp': choose one of acme/shop." in said
-    assert "source 'x': leave out --source" in said
+    assert "source 'x': leave it out" in said
+    assert len(said.splitlines()) == 3
     assert "outcome 'failed': choose one of success, unknown." in said
     assert "choose" not in runbook(*command, "--project", "shop", "--outcome", "success").stderr
 

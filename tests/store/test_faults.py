@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from runbook import Memory, RunbookError, Trajectory
+from runbook.agents.cache import Cache
 from runbook.doctor import examine
 from runbook.settings import Settings
 from tests.support.cli import runbook, runbook_json
@@ -181,12 +182,24 @@ def test_a_store_from_a_newer_version_is_left_as_it_is(store, large_log):
     assert {path: path.read_bytes() for path in store.rglob("*") if path.is_file()} == before
 
 
-def test_a_record_restored_from_a_backup_takes_its_index_back(store):
+def workspace_text(memory):
+    with memory.haystack() as haystack:
+        cache = Cache(memory.scope.status().folder, haystack)
+        return "".join(Path(cache.file(run)).read_text() for run in range(len(haystack.ids)))
+
+
+@pytest.mark.parametrize("is_reindexed", [False, True])
+def test_a_record_restored_from_a_backup_takes_its_derived_files_back(store, is_reindexed):
     backup = (store / "runbook.db").read_bytes()
     with Memory(store) as memory:
         memory.insert(run("c", "Coupons"))
+        assert "Coupons" in workspace_text(memory)
     (store / "runbook.db").write_bytes(backup)
     with Memory(store) as memory:
+        if is_reindexed:
+            memory.index.rebuild()
         # It now reaches the index's generation by another way.
-        memory.insert(run("d", "Delivery"))
+        memory.scope.put(run("d", "Delivery"))
         assert cited(memory.query("cart coupons delivery")) == {"a", "d"}
+        text = workspace_text(memory)
+        assert ("Coupons" in text, "Delivery" in text) == (False, True)

@@ -13,7 +13,6 @@ from runbook.evidence import runs
 from runbook.evidence.excerpts import Excerpt
 from runbook.files import write_whole
 from runbook.search.haystack import Haystack
-from runbook.search.schema import INDEX_VERSION
 from runbook.search.views import one_line
 
 FOLDER = "cache"
@@ -50,7 +49,8 @@ class Cache:
 
     def file(self, run: int) -> str:
         number = str(self._haystack.run_numbers[run])
-        name = f"{number}-{self._haystack.generation(run)}-{INDEX_VERSION}.txt"
+        edition = self._haystack.catalog.progress.edition
+        name = f"{number}-{self._haystack.generation(run)}-{edition}.txt"
         if (found := self._files.get(number)) != name:
             if found and found.endswith(".txt"):
                 (self._folder / found).unlink(missing_ok=True)

@@ -1,7 +1,5 @@
 """Forgetting: from the record, and from every file that was derived from it."""
 
-from contextlib import suppress
-
 from runbook.agents import cache
 from runbook.agents.trace import Traces
 from runbook.errors import DamageError
@@ -15,8 +13,6 @@ def forget(index: Index, ids: set[str]) -> None:
     try:
         for id in sorted(ids):
             scope.entry(id)
-        with suppress(DamageError):
-            index.rewind()
         # First, because once the record has forgotten them nothing tells that these remain.
         _remove_copies(scope, ids)
         scope.forget(ids)

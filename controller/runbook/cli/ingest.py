@@ -4,7 +4,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
@@ -32,14 +32,11 @@ def command(
     """Store the trajectories in files and folders. Run it again to add what is new."""
     from runbook.ingest import check_paths, ingest
     from runbook.search.background import indexing
-    from runbook.search.index import Index
     from runbook.store import Scope, Store
 
     settings = Settings.load(store=store, scope=scope, mask_secrets=False if no_mask else None)
     check_paths(paths)
     target = Scope(Store(settings.store), settings.scope, mask_secrets=settings.mask_secrets)
-    with closing(Index(target)) as index:
-        index.rewind()
     with indexing(target), _progress() as progress:
         report = ingest(target, paths, progress=progress)
     for problem in report.problems[:_MOST_PROBLEMS]:

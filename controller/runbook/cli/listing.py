@@ -1,6 +1,5 @@
 from runbook.cli import options as shared
-from runbook.cli.filters import warn_of_unknown_names
-from runbook.cli.terminal import print_json, print_table
+from runbook.cli.terminal import print_json, print_table, warn
 from runbook.memory import Memory
 from runbook.search.haystack import Filter
 from runbook.search.views import one_line
@@ -22,8 +21,8 @@ def command(
         if (only := Filter(None, project, source, outcome, since, until)) != Filter():
             with memory.haystack(only) as haystack:
                 found = [trajectory for trajectory in found if trajectory["id"] in haystack]
-            if not found:
-                warn_of_unknown_names(memory, only)
+            for complaint in () if found else memory.complaints(only):
+                warn(f"runbook: {complaint}")
     if as_json:
         print_json(found)
         return

@@ -5,13 +5,11 @@ from typer import Argument, Context, Exit, Option
 
 from runbook.cli import options as shared
 from runbook.cli.evidence import print_evidence, print_warnings
-from runbook.cli.filters import warn_of_unknown_names
 from runbook.cli.terminal import print_json, say, warn
 from runbook.errors import UsageError
 from runbook.evidence.inquiry import DEFAULT_BUDGET, DEFAULT_IMAGES, DEFAULT_STATES
 from runbook.memory import Memory
 from runbook.recalled import NOTICE
-from runbook.search.haystack import Filter
 from runbook.settings import Mode
 
 # A question may start with a hyphen. A mistyped option beside it is left over, and refused.
@@ -100,8 +98,6 @@ def command(
             until=until,
         )
         print_warnings(evidence)
-        if not evidence.items:
-            warn_of_unknown_names(memory, Filter(None, project, source, outcome))
         printed = evidence.model_dump()
         if not as_json:
             say(NOTICE, "dim")

@@ -4,8 +4,7 @@ from typer import Argument, Option
 
 from runbook.cli import options as shared
 from runbook.cli.evidence import print_text
-from runbook.cli.filters import warn_of_unknown_names
-from runbook.cli.terminal import print_json, say
+from runbook.cli.terminal import print_json, say, warn
 from runbook.evidence.display import hits_text
 from runbook.memory import Memory
 from runbook.recalled import NOTICE
@@ -30,8 +29,8 @@ def command(
     only = Filter(frozenset(ids) if ids else None, project, source, outcome, since, until)
     with Memory.existing(store, scope) as memory:
         found = memory.search(" ".join(words), url=url, limit=limit, only=only)
-        if not found.hits:
-            warn_of_unknown_names(memory, only)
+        for complaint in memory.complaints(only):
+            warn(f"runbook: {complaint}")
     if as_json:
         print_json({"notice": NOTICE} | found.model_dump())
     else:

@@ -10,6 +10,7 @@ from runbook.evidence.relevance import Relevance
 from runbook.search import question, scoring
 from runbook.search.haystack import Haystack
 from runbook.search.looks import look
+from runbook.store.images import MAX_BYTES, MAX_PIXELS, is_usable
 
 DEFAULT_BUDGET = 8000
 DEFAULT_IMAGES = 4
@@ -26,9 +27,12 @@ class Inquiry:
     max_states: int = DEFAULT_STATES
 
     def __post_init__(self) -> None:
-        self._look = look(self.image) if self.image and self.image.is_file() else b""
+        self._look = look(self.image) if self.image and is_usable(self.image) else b""
         if self.image and not self._look:
-            raise UsageError(f"{self.image} is missing or is not an image.")
+            raise UsageError(
+                f"{self.image} is missing or is not an image of at most "
+                f"{MAX_BYTES // 10**6} MB and {MAX_PIXELS // 10**6} megapixels."
+            )
 
     @property
     def characters(self) -> int:

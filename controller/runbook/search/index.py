@@ -3,10 +3,10 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from runbook.errors import RunbookError
+from runbook.errors import DamageError, RunbookError
 from runbook.search import rows, schema
 from runbook.search.analysis import Job, Sheaf, analyse
 from runbook.search.catalog import Catalog
@@ -37,6 +37,7 @@ class Index:
         self._database: Database | None = None
         self._inode: int | None = None
         self._last: tuple[Haystack, Filter] | None = None
+        scope.before_writing.append(self._rewind)
 
     @contextmanager
     def reading(self, only: Filter) -> Iterator[Haystack | None]:
@@ -77,14 +78,6 @@ class Index:
             database.checkpoint()
         return database
 
-    def rewind(self) -> None:
-        """Call it before writing, which would hide that the record was restored from a backup."""
-        if status := self.scope.status():
-            with self._open(status.folder).read() as connection:
-                is_ahead = schema.progress(connection).generation > status.generation
-            if is_ahead:
-                self.catch_up()
-
     def rebuild(self, analyser: Analyser = analyse_here) -> None:
         """Start from the record again, whatever state the file is in."""
         if status := self.scope.status():
@@ -98,6 +91,16 @@ class Index:
             if self._database:
                 self._database.close()
             self._database = self._last = None
+
+    def _rewind(self) -> None:
+        """A write would hide that the record was restored from a backup."""
+        if status := self.scope.status():
+            # A damaged index will be made anew in any case.
+            with suppress(DamageError):
+                with self._open(status.folder).read() as connection:
+                    is_ahead = schema.progress(connection).generation > status.generation
+                if is_ahead:
+                    self.catch_up()
 
     def _open(self, folder: Path) -> Database:
         with self._lock:
@@ -127,6 +130,8 @@ class Index:
                 if run not in alive:
                     rows.remove_run(connection, run)
                     removed += rows.remove_states(connection, run, 0)
+        if since < done.generation:
+            connection.execute(f"UPDATE progress SET edition = {schema.NEW_EDITION}")
         work = []
         for entry in self.scope.entries(since):
             rows.remove_run(connection, entry.number)

@@ -3,7 +3,7 @@
 import secrets
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,6 +45,8 @@ class Scope:
         self.store = store
         self.name: str = well_formed(name)
         self.mask_secrets = mask_secrets
+        self.before_writing: list[Callable[[], None]] = []
+        """Each is called once, by the next write."""
         self._released_images: set[str] = set()
 
     def status(self) -> Status | None:
@@ -59,6 +61,8 @@ class Scope:
     def transaction(self) -> Iterator[tuple[sqlite3.Connection, int]]:
         """Makes the writes inside it, such as a trajectory and its mark, all or nothing."""
         with self.store.database.write() as connection:
+            while self.before_writing:
+                self.before_writing.pop()()
             if status := self.status():
                 yield connection, status.number
             else:

@@ -2,7 +2,6 @@
 
 import hashlib
 from abc import abstractmethod
-from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -164,14 +163,9 @@ def _nothing(memory: Memory, filters: Filters) -> list[ContentBlock]:
     """Says why, since a model can only guess at the names of projects and sources."""
     if not memory.scope.has_been_used():
         return replies.framed([], [EMPTY])
-    with memory.haystack(filters.only()) as haystack:
-        if haystack.ids or filters.only() == Filter():
-            return replies.framed([], ["Nothing matches: try other words."])
-    runs = [entry.trajectory for entry in memory.scope.entries()]
-    known = []
-    for name in ("project", "source"):
-        if getattr(filters, name):
-            counts = Counter(filter(None, (getattr(run, name) for run in runs)))
-            names = ", ".join(one_line(value, 80) for value, _ in counts.most_common(12))
-            known.append(Item(type="text", value=f"The most common {name}s: {names or 'none'}"))
-    return replies.framed(known, ["No run is within these filters: change them or leave them out."])
+    only = filters.only()
+    if only == Filter() or not (complaints := memory.complaints(only)):
+        return replies.framed([], ["Nothing matches: try other words."])
+    # They name what is stored, so they go inside the data.
+    said = [Item(type="text", value=complaint) for complaint in complaints]
+    return replies.framed(said, ["No run is within these filters: change them or leave them out."])

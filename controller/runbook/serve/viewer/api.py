@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -15,6 +16,7 @@ from runbook.agents.trace import Trace
 from runbook.errors import RunbookError, UsageError
 from runbook.evidence.inquiry import DEFAULT_BUDGET, DEFAULT_IMAGES
 from runbook.memory import Memory
+from runbook.search import filtering
 from runbook.search.looks import look
 from runbook.search.views import one_line
 from runbook.serve.mcp.filters import Filters
@@ -23,6 +25,7 @@ from runbook.serve.viewer.scopes import Scopes
 from runbook.settings import Mode
 
 ROWS_PER_PAGE = 50
+MAX_CHOICES = 500
 _IMAGE_NAME = re.compile(r"[0-9a-f]+\.(png|jpg|webp|gif|bmp)")
 
 T = TypeVar("T")
@@ -63,8 +66,9 @@ def router(scopes: Scopes) -> APIRouter:
 
     @routes.get("/api/choices")
     def choices(scope: str) -> Response:
-        listing = scopes.listing(scope)
-        return _json(project=listing.choices("project"), source=listing.choices("source"))
+        with scopes.memory(scope).haystack() as haystack:
+            named = partial(filtering.names, haystack.catalog, most=MAX_CHOICES)
+            return _json(project=named("project"), source=named("source"))
 
     @routes.post("/api/query")
     def query(asked: Question) -> Response:

@@ -1,7 +1,6 @@
 """A scope's trajectories as rows, kept in memory so that a page of 100,000 is quick."""
 
 import threading
-from collections import Counter
 from datetime import datetime
 
 import msgspec
@@ -12,7 +11,6 @@ from runbook.search.views import one_line
 from runbook.store import Status
 
 GOAL_CHARACTERS = 400
-MAX_CHOICES = 500
 
 
 class Row(msgspec.Struct, gc=False):
@@ -46,11 +44,6 @@ class Listing:
         for word in words.casefold().split():
             rows = [row for row in rows if word in f"{row.id} {row.goal}".casefold()]
         return rows
-
-    def choices(self, field: str) -> list[str]:
-        """The values that a filter can take, most common first."""
-        counts = Counter(filter(None, (getattr(row, field) for row in self._current())))
-        return [value for value, _ in counts.most_common(MAX_CHOICES)]
 
     def _current(self) -> list[Row]:
         """Newest first. Reads only what was written since the last call."""
