@@ -1,7 +1,13 @@
+import re
 from datetime import datetime
 
 from runbook import State
 from tests.support.pages import cited, message, run, tool
+
+
+def on(path, operation, change=""):
+    metadata = {"operation": operation, "paths": [path]}
+    return State(kind="tool_result", action=f"{path}\n{change}", metadata=metadata)
 
 
 def test_a_fix_is_told_from_the_problem_to_its_check(holding):
@@ -50,10 +56,6 @@ def test_the_latest_statement_comes_first_and_is_marked(holding):
 
 
 def test_a_report_is_not_the_fix_and_an_edit_shows_what_it_changed(holding):
-    def on(path, operation, change=""):
-        metadata = {"operation": operation, "paths": [path]}
-        return State(kind="tool_result", action=f"{path}\n{change}", metadata=metadata)
-
     context = "".join(f" unchanged line number {n} of the file\n" for n in range(60))
     session = run(
         "fix",
@@ -76,3 +78,34 @@ def test_the_headings_of_many_logs_do_not_crowd_out_all_evidence(holding):
     ]
     evidence = holding(*logs).query("linker error", budget=200)
     assert cited(evidence) == ["log-0:0", "log-1:0"]
+
+
+UNTIDY = run(
+    "fix",
+    message("Uploads crash on empty files."),
+    tool("run", "pip install -e .", "error: the uploads wheel is broken", error=True),
+    tool("run", "python check.py", "SyntaxError in uploads", error=True),
+    tool("run", "cd src && python3 ../check.py", "ZeroDivisionError", error=True),
+    on("upload.py", "read"),
+    on("upload.py", "edit", "-return 1 / size\n+return size and 1 / size"),
+    tool("run", "cd testbed && python --version", "Python 3.11"),
+    tool("run", "python -m pytest | head", "/usr/bin/python: No module named pytest"),
+    tool("run", "git -C testbed add -A"),
+    tool("run", "LANG=C python3 check.py -v 2>&1 | tail", "fine"),
+    on("summary.json", "read"),
+    on("summary.json", "edit", "+Uploads crash on empty files no more"),
+)
+
+
+def captions(evidence):
+    told = re.findall(r"fix:(\d+) · tool · (what failed|the edit|run afterwards)", evidence.text)
+    return {int(index): caption for index, caption in told}
+
+
+def test_chores_and_slips_have_no_part_in_the_story(holding):
+    evidence = holding(UNTIDY).query("Why did uploads crash on empty files?")
+    assert captions(evidence) == {3: "what failed", 5: "the edit", 9: "run afterwards"}
+
+
+def test_a_chore_that_is_asked_about_is_what_failed(holding):
+    assert captions(holding(UNTIDY).query("Which wheel was broken?"))[1] == "what failed"

@@ -1,42 +1,35 @@
 """Tells a hit in a coding log as a colleague would: problem, failure, fix, check and result."""
 
-from collections.abc import Callable, Iterable
-
+from runbook.evidence import commands
+from runbook.search.blocks import Part
 from runbook.search.catalog import Floats
 from runbook.search.haystack import Haystack
 from runbook.search.views import Step
 
 REACH = 300
 MAX_EDITS = 3
+EDITS_READ = 12
+
+Steps = dict[int, Step]
 
 
 def story(haystack: Haystack, state: int, scores: Floats) -> dict[int, str]:
     """The states that tell it, with their captions. Empty where nothing was edited or run."""
     steps = _episode(haystack, state)
-
-    def where(test: Callable[[Step], object], states: Iterable[int] = steps) -> list[int]:
-        return [state for state in states if test(steps[state])]
-
-    commands = where(lambda step: step.operation == "run")
-    edits = where(lambda step: step.operation == "edit" and not step.error)
-    if not commands and not edits:
+    ran = {number: step for number, step in steps.items() if step.operation == "run"}
+    fixes = _fixes(haystack, steps, scores)
+    if not ran and not fixes:
         return {}
-    told = dict.fromkeys(where(_is_request)[:1], "the problem")
-    fixes = _fixes(edits, steps, scores)
-    last_fix = max(fixes, default=max(steps))
-    failures = where(lambda step: step.error, [c for c in commands if c < last_fix])
-    failure = max(failures, key=lambda state: scores[state], default=None)
+    told = dict.fromkeys([n for n, step in steps.items() if _is_request(step)][:1], "the problem")
+    is_failure = state in ran and ran[state].error and state < max(fixes, default=max(steps))
+    failure = state if is_failure else _failure(ran, fixes, scores)
     if failure is not None:
         told[failure] = "what failed"
     told |= dict.fromkeys(fixes, "the edit")
-    after = last_fix if fixes else failure
-    later = [command for command in commands if after is not None and command > after]
-    checks = where(lambda step: not step.error and not _only_looks(step), later)
-    if checks:
-        again = where(lambda step: failure and step.action == steps[failure].action, checks)
-        tests = where(lambda step: "test" in step.action, checks)
-        told[(again or tests or checks)[0]] = "run afterwards"
-    replies = where(lambda step: step.kind == "message" and step.title == "assistant")
+    after = max(fixes, default=failure)
+    if after is not None and (check := _check(ran, after, failure)) is not None:
+        told[check] = "run afterwards"
+    replies = [n for n, s in steps.items() if s.kind == "message" and s.title == "assistant"]
     return told | dict.fromkeys([r for r in replies[-1:] if r > max(told, default=0)], "the result")
 
 
@@ -44,11 +37,7 @@ def _is_request(step: Step) -> bool:
     return step.kind == "message" and step.title == "user"
 
 
-def _only_looks(step: Step) -> bool:
-    return step.action.startswith(("ls ", "cat ", "find ", "grep ", "rm "))
-
-
-def _episode(haystack: Haystack, state: int) -> dict[int, Step]:
+def _episode(haystack: Haystack, state: int) -> Steps:
     """From the user's last message up to this state, to just before their next."""
     run = haystack.states(int(haystack.runs[state]))
     near = range(max(run.start, state - REACH), min(run.stop, state + REACH))
@@ -61,17 +50,55 @@ def _episode(haystack: Haystack, state: int) -> dict[int, Step]:
     return {number: steps[number] for number in range(start, stop)}
 
 
-def _fixes(edits: list[int], steps: dict[int, Step], scores: Floats) -> list[int]:
+def _fixes(haystack: Haystack, steps: Steps, scores: Floats) -> list[int]:
     """The edits that match best. Those to tests and scratch scripts come last.
 
-    A file that was never read, such as a report, comes after one that was.
+    A file that was never read or was written whole, such as a report, comes after one that was
+    changed in place.
     """
     read = {path for step in steps.values() if step.operation == "read" for path in step.paths}
 
-    def rank(edit: int) -> tuple[tuple[bool, bool], float]:
+    def remoteness(edit: int) -> tuple[bool, bool]:
         names = [path.rpartition("/")[2].lower() for path in steps[edit].paths]
         is_aside = any(word in name for name in names for word in ("test", "repro", "debug"))
-        return (is_aside, read.isdisjoint(steps[edit].paths)), -float(scores[edit])
+        return is_aside, read.isdisjoint(steps[edit].paths)
 
-    ranked = sorted(edits, key=rank)
-    return sorted(edit for edit in ranked[:MAX_EDITS] if rank(edit)[0] == rank(ranked[0])[0])
+    edits = [n for n, step in steps.items() if step.operation == "edit" and not step.error]
+    nearest = min(map(remoteness, edits), default=None)
+    edits = sorted((n for n in edits if remoteness(n) == nearest), key=lambda n: -scores[n])
+    in_place = [edit for edit in edits[:EDITS_READ] if _is_in_place(haystack, edit)]
+    return sorted((in_place or edits)[:MAX_EDITS])
+
+
+def _is_in_place(haystack: Haystack, edit: int) -> bool:
+    """Whether it keeps or removes a line, and does not only add them."""
+    action = "\n".join(text for part, text in haystack.view(edit).blocks if part == Part.ACTION)
+    return "\n-" in action or "\n " in action
+
+
+def _failure(ran: Steps, fixes: list[int], scores: Floats) -> int | None:
+    """A failure that led to an edit: no slip, and the last try at its subject before it."""
+
+    def led_to_edit(failure: int) -> bool:
+        edit = min((fix for fix in fixes if fix > failure), default=failure)
+        subject = commands.subject(ran[failure].action)
+        tries = (ran[n] for n in range(failure + 1, edit) if n in ran)
+        return edit > failure and all(commands.subject(s.action) != subject for s in tries)
+
+    failures = [n for n, step in ran.items() if step.error and not commands.is_stumble(step.error)]
+    if fixes:
+        failures = [n for n in failures if commands.trial(ran[n].action) and led_to_edit(n)]
+    return max(failures, key=lambda n: scores[n], default=None)
+
+
+def _check(ran: Steps, after: int, failure: int | None) -> int | None:
+    """What failed, run again with success; or else tests; or else anything that was tried."""
+    passed = {n: step.action for n, step in ran.items() if n > after and not step.error}
+    # A pipe to `head` hides the exit status.
+    started = [n for n in passed if not commands.is_stumble(ran[n].summary)]
+    tried = [n for n in started if commands.trial(passed[n])]
+    failed = "" if failure is None else ran[failure].action
+    again = [n for n in started if passed[n] == failed]
+    again += [n for n in tried if commands.subject(passed[n]) == commands.subject(failed)]
+    tests = [n for n in tried if commands.runs_tests(passed[n])]
+    return next(iter(again or tests or tried), None)
