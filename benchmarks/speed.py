@@ -112,12 +112,18 @@ class Bench:
             with memory.crew.workspace(inquiry, "outside", trace) as workspace:
                 workspace.shell("search warm up")
                 for name, commands in calls.items():
-                    self.report(
-                        f"helper {name}", median(timed(workspace.shell, c) for c in commands)
-                    )
+                    times = [timed(succeed, workspace, command) for command in commands]
+                    self.report(f"helper {name}", median(times))
 
     def some(self, ids):
         return self.random.sample(ids, HAYSTACK)
+
+
+def succeed(workspace, command):
+    """A call that fails may be quick."""
+    result = workspace.sandbox.run(command)
+    if result.exit_code:
+        sys.exit(f"`{command}` failed: {result.output}")
 
 
 def megabytes(folder):

@@ -1,7 +1,7 @@
 """What the helpers share: requests to the host, arguments, and output that says when it is cut.
 
-A helper's time is mostly Python's start, and importing `json`, `socket` or `argparse` would double
-it. So this uses the C modules beneath them.
+A helper's time is mostly Python's start, and importing `json`, `socket`, `subprocess` or `argparse`
+would double it. So this uses the C modules beneath them.
 """
 
 import _json
@@ -45,6 +45,19 @@ def ask_each(do, citations, **fields):
     if refusals:
         sys.stdout.flush()
         sys.exit("\n".join(refusals))
+
+
+def output_of(command, folder):
+    """Its standard output and exit status. Its errors go to ours."""
+    posix.chdir(folder)
+    reader, writer = posix.pipe()
+    to_pipe = [(posix.POSIX_SPAWN_DUP2, writer, 1)]
+    try:
+        process = posix.posix_spawnp(command[0], command, posix.environ, file_actions=to_pipe)
+    finally:
+        posix.close(writer)
+    with open(reader, "rb") as pipe:  # noqa: PTH123
+        return pipe.read(), posix.waitstatus_to_exitcode(posix.waitpid(process, 0)[1])
 
 
 def arguments(usage, **defaults):

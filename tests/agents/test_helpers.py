@@ -71,6 +71,27 @@ def test_search_clamps_its_limit_and_says_what_it_cut(sh):
     assert "[cut: only the first 100 matches" in sh("search --regex 'wide line'")
 
 
+def test_a_regex_that_matches_more_than_a_request_holds(scripted, bubblewrap, tmp_path):
+    memory, _ = scripted(None, tmp_path / "store")
+    state = State(kind="message", observation="\n".join(f"row {n}" for n in range(100)))
+    with memory.scope.transaction():
+        for number in range(1700):
+            memory.scope.put(Trajectory(id=f"{number:0>100}", states=[state]))
+    with memory.haystack() as haystack:
+        inquiry = Inquiry(haystack, QUESTION)
+    with memory.crew.workspace(inquiry, "outside", Trace(QUESTION, "agent")) as workspace:
+        output = workspace.shell("search --regex r.w")
+        assert "1700 states match" in output and "only the first 50 matches" in output
+        assert "[cut" not in workspace.shell(f"search --regex 'row 7$' --in {1699:0>100}")
+
+
+def test_a_regex_needs_no_ripgrep(sh):
+    only_grep = "mkdir -p /tmp/bin; ln -sf /bin/grep /tmp/bin; PATH=/tmp/bin helpers/"
+    assert (
+        sh(f"{only_grep}search --regex zebr.") == sh("search --regex zebr.") != "Nothing matches."
+    )
+
+
 @pytest.mark.parametrize("pattern", ["(a+)+$", "(a|aa)*b{9}", "(.*a){40}x"])
 def test_a_pathological_regex_leaves_the_host_answering(sh, pattern):
     sh(f"search --regex '{pattern}'; search --phrase '{pattern}' --url '{pattern}'", 5)

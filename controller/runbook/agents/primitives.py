@@ -1,5 +1,7 @@
 """What the host does for helpers: a few JSON requests, bound to one haystack."""
 
+import re
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -14,6 +16,7 @@ from runbook.store import Scope
 from runbook.trajectory import well_formed
 
 MAX_STATES_SHOWN = 10
+_PLACE = re.compile(r"\b(\d{1,9}):(\d{1,9})\b")
 
 Json = dict[str, Any]
 Limit = Annotated[int, Meta(ge=1, le=100)]
@@ -31,12 +34,15 @@ class Search(Request):
 
 
 class Around(Request):
-    """Hits for lines that a helper found itself, each as its file's name, state and line."""
+    """Hits for lines that a helper found itself, by file: `STATE:LINE STATE:LINE`."""
 
-    lines: list[tuple[str, int, int]]
+    lines: dict[str, str]
     url: str = ""
-    trajectory: str = ""
     limit: Limit = 8
+
+
+class File(Request):
+    trajectory: str
 
 
 class State(Request):
@@ -65,14 +71,16 @@ class Primitives:
 
     def answer(self, request: Json) -> Json:
         haystack = self._haystack
-        kinds = Search | Around | State | Timeline | Diff | Submit
+        kinds = Search | Around | File | State | Timeline | Diff | Submit
         match msgspec.convert(well_formed(request), kinds):
             case Search(words, url, trajectory, limit):
                 found = hits.search(haystack, words, url=url, trajectory=trajectory, limit=limit)
                 return found.model_dump()
-            case Around(lines, url, trajectory, limit):
-                by_state = self._by_state(lines, trajectory)
+            case Around(lines, url, limit):
+                by_state = self._by_state(lines)
                 return hits.around(haystack, by_state, url=url, limit=limit).model_dump()
+            case File(trajectory):
+                return {"name": file_name(haystack.ids[haystack.run(trajectory)])}
             case State(citation, form):
                 run, states = browsing.locate(haystack, citation)
                 states = states or haystack.states(run)
@@ -95,12 +103,17 @@ class Primitives:
             raise RunbookError(f"Name one state, as in {citation}:0.")
         return states[0]
 
-    def _by_state(self, lines: list[tuple[str, int, int]], only: str) -> dict[int, list[int]]:
-        ids = [only] if only else self._haystack.ids
-        runs = {file_name(id): self._haystack.run(id) for id in ids}
+    @cached_property
+    def _states_of_files(self) -> dict[str, range]:
         starts = self._haystack.starts.tolist()
+        files = map(file_name, self._haystack.ids)
+        return dict(zip(files, map(range, starts, starts[1:]), strict=True))
+
+    def _by_state(self, lines: dict[str, str]) -> dict[int, list[int]]:
         found: dict[int, list[int]] = {}
-        for file, index, line in lines:
-            if (run := runs.get(file)) is not None and 0 <= index < starts[run + 1] - starts[run]:
-                found.setdefault(starts[run] + index, []).append(line - 1)
+        for file, places in lines.items():
+            states = self._states_of_files.get(file, range(0))
+            for index, line in _PLACE.findall(places):
+                if (state := states.start + int(index)) < states.stop:
+                    found.setdefault(state, []).append(int(line) - 1)
         return found
