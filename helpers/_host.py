@@ -9,7 +9,7 @@ import _socket
 import posix
 import sys
 
-OUTPUT_CHARACTERS = 12_000
+OUTPUT_BYTES = 12_000
 
 
 class _JsonOptions:
@@ -82,9 +82,9 @@ def arguments(usage, **defaults):
 
 
 def show(lines, advice):
-    room = OUTPUT_CHARACTERS
+    room = OUTPUT_BYTES
     for number, line in enumerate(lines):
-        if (room := room - len(line) - 1) < 0:
+        if (room := room - len(line.encode(errors="replace")) - 1) < 0:
             lines = [*lines[:number], f"[cut: {len(lines) - number} more lines; {advice}]"]
             break
     sys.stdout.buffer.write("\n".join([*lines, ""]).encode(errors="replace"))

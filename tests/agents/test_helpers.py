@@ -8,6 +8,7 @@ from runbook import Memory, State, Trajectory
 from runbook.agents.trace import Trace
 from runbook.evidence.inquiry import Inquiry
 from tests.support.agents import QUESTION
+from tests.support.pages import tool
 from tests.support.sandboxes import require
 
 ODD_ID = "../Odd id: 名前"
@@ -16,6 +17,16 @@ LONG = Trajectory(
     states=[
         State(kind="message", observation="\n".join(f"wide line {n} of many" for n in range(900))),
         *(State(kind="message", observation=f"short {n}") for n in range(14)),
+    ],
+)
+CODE = Trajectory(
+    id="code",
+    states=[
+        tool(
+            "run", "cat shapes.py", '    41→class Point(Base):\nname = "flat"\nRemovedIn40Warning'
+        ),
+        tool("run", "env", "name = round\nstatus 404"),
+        tool("run", "cat notes", "汉字很宽。" * 20_000 + "the end"),
     ],
 )
 ODD = Trajectory(id=ODD_ID, states=[State(kind="message", observation="zebra " + "a" * 60 + "!")])
@@ -28,6 +39,7 @@ def sh(request, store):
         with Memory(store, "default", sandbox=sandbox, keep_warm=False) as memory:
             memory.insert(LONG)
             memory.insert(ODD)
+            memory.insert(CODE)
             with memory.haystack() as haystack:
                 inquiry = Inquiry(haystack, QUESTION)
             with memory.crew.workspace(inquiry, "outside", Trace(QUESTION, "agent")) as workspace:
@@ -56,6 +68,39 @@ def test_search_by_phrase_regex_and_run(sh):
     for words in ("ticket", "--regex tick.t"):
         found = states(sh(f"search {words} --in close-duplicate"))
         assert {citation.partition(":")[0] for citation in found} == {"close-duplicate"}
+
+
+@pytest.mark.parametrize(
+    ("search", "expected"),
+    [
+        ("--phrase RemovedIn40Warning", ["code:0"]),
+        ("--phrase removedin40warning", ["code:0"]),
+        ("""--phrase 'name = "flat"'""", ["code:0"]),
+        ("""--phrase 'name = "round"'""", []),
+        ("--regex '^absent|^status'", ["code:1"]),
+        ("--regex '(?i)(^STATUS)'", ["code:1"]),
+        ("--regex '^404|^[^a-z]tatus|[|^]$'", []),
+        ("--regex '^absent|1:2'", []),
+        (r"--regex '^class Point\('", ["code:0"]),
+        (r"--regex '^\$ env'", ["code:1"]),
+        (r"--regex '\b404\b'", ["code:1"]),
+        (r"--regex '\b40\b'", []),
+        ("--regex '[[:digit:]|]{3}$'", ["code:1"]),
+    ],
+)
+def test_a_search_finds_what_is_there_and_no_more(sh, search, expected):
+    output = sh(f"search {search} --in code")
+    assert (states(output), "exit status" in output) == (expected, False)
+
+
+def test_a_phrase_may_be_copied_from_a_shown_line(sh):
+    line = re.search(r"combobox '[^']*' value='critical'", sh("show report-defect:3"))[0]
+    assert line in sh(f'search --phrase "{line}"')
+
+
+def test_a_search_that_cannot_match_says_why(sh):
+    assert "only as a phrase" in sh("search the")
+    assert "write | between" in sh(r"search --regex 'zebra\|ticket'")
 
 
 def test_a_regex_is_not_tried_on_line_numbers(sh):
@@ -100,7 +145,14 @@ def test_a_pathological_regex_leaves_the_host_answering(sh, pattern):
 
 @pytest.mark.parametrize(
     ("lines", "expected"),
-    [("3", [3]), ("2-4", [2, 3, 4]), ("4-2", [2, 3, 4]), ("0-2", [1, 2]), ("-2", [1, 2])],
+    [
+        ("3", [3]),
+        ("2-4", [2, 3, 4]),
+        ("4-2", [2, 3, 4]),
+        ("0-2", [1, 2]),
+        ("-2", [1, 2]),
+        ("5, 1-2", [1, 2, 5]),
+    ],
 )
 def test_show_takes_a_range_of_lines(sh, lines, expected):
     output = sh(f"show report-defect:1 --lines {lines}")
@@ -130,6 +182,9 @@ def test_show_says_what_it_cut(sh):
     assert re.search(r"\[cut: \d+ more lines; name one state, with --lines\]$", output)
     assert "wide line 899" in sh("show long:0 --lines 890-")
     assert sh("show long:1-14").endswith("[cut: 4 more states; name a shorter span]")
+    assert sh("show code:2").endswith("name one state, with --lines]")
+    assert sh("show code:2 --raw").endswith("[cut: --skip 2000 goes on]")
+    assert sh("show code:2 --raw --lines 2 --skip 100000").split("\n")[1] == "the end"
 
 
 def test_changes(sh):
@@ -155,6 +210,7 @@ def test_timeline(sh):
         ("search x --limit many", "search WORDS"),
         ("search x --colour", "search WORDS"),
         ("search --regex '('", "unclosed group"),
+        ("search x --regex y", "takes no words"),
         ("search x --in absent", "no trajectory 'absent'"),
         ("show log:1 --lines x", "show ID:STATE"),
         ("show log:4", "has 4 states"),

@@ -109,3 +109,9 @@ def test_chores_and_slips_have_no_part_in_the_story(holding):
 
 def test_a_chore_that_is_asked_about_is_what_failed(holding):
     assert captions(holding(UNTIDY).query("Which wheel was broken?"))[1] == "what failed"
+
+
+def test_a_phrase_is_found_behind_thousands_of_states_with_its_words(holding):
+    decoys = [message(f"true to {n} by") for n in range(3500)]
+    memory = holding(run("long", *decoys, message("Set it to true by hand, " + "slowly " * 20)))
+    assert [hit.citation for hit in memory.search('"to true by"').hits] == ["long:3500"]

@@ -20,6 +20,7 @@ _PLACE = re.compile(r"\b(\d{1,9}):(\d{1,9})\b")
 
 Json = dict[str, Any]
 Limit = Annotated[int, Meta(ge=1, le=100)]
+Words = Annotated[str, Meta(max_length=10_000)]
 
 
 class Request(Struct, tag_field="do", tag=str.lower, forbid_unknown_fields=True):
@@ -27,7 +28,8 @@ class Request(Struct, tag_field="do", tag=str.lower, forbid_unknown_fields=True)
 
 
 class Search(Request):
-    words: Annotated[str, Meta(max_length=10_000)]
+    words: Words = ""
+    phrase: Words = ""
     url: str = ""
     trajectory: str = ""
     limit: Limit = 8
@@ -73,9 +75,8 @@ class Primitives:
         haystack = self._haystack
         kinds = Search | Around | File | State | Timeline | Diff | Submit
         match msgspec.convert(well_formed(request), kinds):
-            case Search(words, url, trajectory, limit):
-                found = hits.search(haystack, words, url=url, trajectory=trajectory, limit=limit)
-                return found.model_dump()
+            case Search() as asked:
+                return hits.search(haystack, **msgspec.structs.asdict(asked)).model_dump()
             case Around(lines, url, limit):
                 by_state = self._by_state(lines)
                 return hits.around(haystack, by_state, url=url, limit=limit).model_dump()

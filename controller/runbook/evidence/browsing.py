@@ -1,12 +1,12 @@
 """Whole states, timelines and differences, for people and for the agent's helpers."""
 
-import difflib
 import re
 from typing import Any
 
 import msgspec
 
 from runbook.errors import RunbookError
+from runbook.evidence.differences import differences
 from runbook.evidence.excerpts import Excerpt
 from runbook.search.haystack import Haystack
 from runbook.store import Scope
@@ -68,12 +68,8 @@ def diff(haystack: Haystack, before: int, after: int) -> Json:
     """Lines that went (`-`) and came (`+`), each with its number in its own state."""
     old, new = Excerpt.of(haystack, before), Excerpt.of(haystack, after)
     old_text, new_text = ([line.strip() for line in each.lines] for each in (old, new))
-    matcher = difflib.SequenceMatcher(None, old_text, new_text)
-    changes = []
-    for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
-        if tag != "equal":
-            changes += [["-", n + 1, old.lines[n]] for n in range(old_start, old_stop)]
-            changes += [["+", n + 1, new.lines[n]] for n in range(new_start, new_stop)]
+    lines = {"-": old.lines, "+": new.lines}
+    changes = [[sign, n + 1, lines[sign][n]] for sign, n in differences(old_text, new_text)]
     return {"before": old.header, "after": new.header, "changes": changes}
 
 

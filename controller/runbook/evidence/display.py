@@ -19,12 +19,14 @@ def shown_text(shown: dict[str, Any]) -> str:
 
 
 def hits_text(found: Hits) -> str:
+    bound = "" if found.visits_are_exact else "up to "
     texts = [
-        hit.text + (f"\n… and {hit.visits - 1} more states like it" if hit.visits > 1 else "")
+        hit.text
+        + (f"\n… and {bound}{hit.visits - 1} more states like it" if hit.visits > 1 else "")
         for hit in found.hits
     ]
     ending = ["… more may match: raise the limit"] if found.more else []
-    return "\n\n".join(texts + ending) or "Nothing matches."
+    return "\n\n".join(texts + ending) or found.remark or "Nothing matches."
 
 
 def _step(step: dict[str, Any]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import unquote
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from runbook.evidence.excerpts import Excerpt, fold
@@ -15,10 +16,11 @@ from runbook.search.haystack import Haystack
 from runbook.search.matching import best_first
 from runbook.search.question import parse
 from runbook.search.scoring import score
-from runbook.search.terms import terms
+from runbook.search.terms import own_terms
 
 HIT_CHARACTERS = 700
-MAX_READ = 3000
+
+_QUOTED = re.compile(r'"([^"]*\S[^"]*)"')
 
 
 class Hit(BaseModel):
@@ -36,49 +38,65 @@ class Hits(BaseModel):
     hits: list[Hit] = []
     more: bool = False
     """Whether other pages may match too."""
+    visits_are_exact: bool = True
+    """For a phrase, `visits` counts the states that have its words in any order."""
+    remark: str = ""
 
 
 def search(
-    haystack: Haystack, words: str, *, url: str = "", trajectory: str = "", limit: int = 8
+    haystack: Haystack,
+    words: str,
+    *,
+    phrase: str = "",
+    url: str = "",
+    trajectory: str = "",
+    limit: int = 8,
 ) -> Hits:
-    """Words are ranked. A phrase in double quotes must stand in the state."""
+    """Words are ranked. `phrase`, and any words in double quotes, must stand in the state."""
     if not len(haystack):
         return Hits()
-    question = parse(words)
+    phrases = [fold(each) for each in [*_QUOTED.findall(words), phrase] if each.strip()]
+    question = parse('{} "{}"'.format(words, phrase.replace('"', " ")) if phrase else words)
+    if not (question.weights or phrases or url):
+        return Hits(remark="Signs and common words are found only as a phrase.")
     scored = score(haystack, question)
     relevance = Relevance(question, scored.matches)
-    phrases = [fold(phrase) for phrase in re.findall(r'"([^"]*\S[^"]*)"', words)]
     scores = scored.states if question.weights else np.ones(len(haystack), np.float32)
-    wanted = np.zeros(len(haystack), bool) if question.weights else np.ones(len(haystack), bool)
+    wanted = np.full(len(haystack), not question.weights)
     for match in scored.matches:
         wanted[match.states] = True
-    wanted &= bool(question.weights or phrases or url)
-    needed = terms(" ".join(phrases))
-    held = haystack.states_with(needed)
-    wanted &= len(held) == len(needed)
-    for by_field in held.values():
-        wanted &= np.bincount(np.concatenate(by_field), minlength=len(haystack)) > 0
+    wanted &= _may_hold(haystack, phrases)
     if trajectory:
         wanted &= haystack.runs == haystack.run(trajectory)
     visits = np.bincount(haystack.pages, wanted)
-    found: dict[int, Hit] = {}
-    read = 0
+    found, pages = Hits(visits_are_exact=not phrases), set[int]()
     for state in _in_order(haystack, scores * wanted, url):
-        page = int(haystack.pages[state])
-        if page in found:
+        if (page := int(haystack.pages[state])) in pages:
             continue
-        if len(found) == limit or (read := read + 1) > MAX_READ:
-            return Hits(hits=list(found.values()), more=True)
+        if len(pages) == limit:
+            found.more = True
+            break
         excerpt = Excerpt.of(haystack, state)
         text = fold(unwrapped([excerpt.header, excerpt.view.thought, *excerpt.lines]))
-        if all(phrase in text for phrase in phrases):
-            lines = [n for phrase in phrases for place in excerpt.lines_with(phrase) for n in place]
+        if all(each in text for each in phrases):
+            lines = [n for each in phrases for place in excerpt.lines_with(each) for n in place]
             thought = fold(excerpt.view.thought)
-            for phrase in () if lines else filter(thought.__contains__, phrases):
-                excerpt.show_thought(phrase)
+            for each in () if lines else filter(thought.__contains__, phrases):
+                excerpt.show_thought(each)
             blocks = _blocks_of(excerpt, lines) or relevance.best_blocks(excerpt.view)
-            found[page] = _hit(excerpt, blocks, int(visits[page]))
-    return Hits(hits=list(found.values()))
+            found.hits.append(_hit(excerpt, blocks, int(visits[page])))
+            pages.add(page)
+    return found
+
+
+def _may_hold(haystack: Haystack, phrases: list[str]) -> NDArray[np.bool_]:
+    """The states that have all their words. An outline's own `value=` is not indexed."""
+    needed = own_terms(" ".join(phrases).replace("value=", " "))
+    held = haystack.states_with(needed)
+    states = np.full(len(haystack), len(held) == len(needed))
+    for by_field in held.values():
+        states &= np.bincount(np.concatenate(by_field), minlength=len(haystack)) > 0
+    return states
 
 
 def around(

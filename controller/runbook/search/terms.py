@@ -28,6 +28,7 @@ _UNSPACED = f"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af{_EMOJI}"
 # India's scripts write vowels as marks, which are no letters to a regex.
 _INDIC = "\u0900-\u0963\u0966-\u0dff"
 _RUNS = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_INDIC}])+)")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _IDENTIFIER_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 # With the vowel marks of Hebrew and Arabic, which most writers leave out. Russian's short i stays.
 _ACCENTS = re.compile(
@@ -53,6 +54,13 @@ def terms_in_order(text: str) -> list[str]:
 def terms_by_word(text: str) -> list[tuple[str, ...]]:
     """A word's own term comes before those of its parts. A stop word has none."""
     return list(map(_word_terms, _words(text)))
+
+
+def own_terms(text: str) -> set[str]:
+    """Those that it has in any case of its letters, which is not so of an identifier's parts."""
+    by_word = terms_by_word(text)
+    unspaced = {term for found in by_word for term in found if _IS_UNSPACED(term)}
+    return unspaced | {found[0] for found in by_word if found}
 
 
 def pair_terms(text: str) -> list[str]:

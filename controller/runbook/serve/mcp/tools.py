@@ -81,6 +81,8 @@ class Search(Filters, Tool):
 
     def run(self, memory: Memory, mode: Mode) -> list[ContentBlock]:
         found = memory.search(self.words, url=self.url, limit=self.limit, only=self.only())
+        if found.remark:
+            return replies.framed([], [found.remark])
         if not found.hits:
             return _nothing(memory, self)
         part, remarks = replies.page(hits_text(found), self.offset, self.budget)

@@ -1,0 +1,75 @@
+"""Regexes over the trajectories' files, in which each line starts with `STATE:LINE|`."""
+
+import sys
+
+from _host import output_of
+
+FOLDER = "/workspace/trajectories"
+REQUEST_CHARACTERS = 1_000_000
+# Where a line's own text starts: after its place, its indent, and a file viewer's line number.
+START = r"(?:^\d+:\d+\| *(?:\d+[→\t] *)?)"
+
+
+def grep(pattern, file, most):
+    """For each file, or only that one, `STATE:LINE` of its first matches."""
+    rest = ["-iH", f"-m{most}", f"./{file}", "-e"]
+    try:
+        # With Unicode's word boundary, ripgrep takes a hundred times as long.
+        boundary = r"(?-u:\b)" if pattern.isascii() else r"\b"
+        output, status = output_of(["rg", "-aN", *rest, _on_text(pattern, boundary)], FOLDER)
+    except FileNotFoundError:
+        output, status = output_of(["grep", "-arP", *rest, _on_text(pattern, r"\b")], FOLDER)
+    if status not in (0, 1):
+        sys.exit(1)
+    found = {}
+    for line in output.split(b"\n"):
+        name, _, place = line[2 : line.find(b"|")].partition(b":")
+        if place[:1].isdigit():
+            found.setdefault(name, []).append(place)
+    return found
+
+
+def fitted(matches, most):
+    """As many of each file's matches as one request holds, and how many that is."""
+    while True:
+        lines, room = {}, REQUEST_CHARACTERS
+        for file, places in sorted(matches.items()):
+            text = b" ".join(places[:most]).decode(errors="replace")
+            if (room := room - len(file) - len(text) - 6) >= 0:
+                lines[file.decode()] = text
+        if room >= 0 or most == 1:
+            return lines, most
+        most //= 2
+
+
+def _on_text(pattern, boundary):
+    """The pattern, rewritten to pass over each line's place."""
+    branches, depth = [[]], 0
+    # Hits put `$ ` before a command, and the files do not.
+    for token in _tokens(pattern.replace(r"^\$ ", "^")):
+        depth += (token == "(") - (token == ")")
+        if token == "|" and not depth:
+            branches.append([])
+        else:
+            branches[-1].append({"^": START, r"\b": boundary}.get(token, token))
+    written = []
+    for tokens in branches:
+        text = "".join(tokens)
+        could_match_place = "\\d" in text or any(map(str.isdigit, text))
+        written.append(rf"\|.*(?:{text})" if could_match_place and START not in tokens else text)
+    return "|".join(written)
+
+
+def _tokens(pattern):
+    """Each character, escape or [class]."""
+    characters = iter(pattern)
+    for token in characters:
+        if token == "\\":
+            token += next(characters, "")
+        elif token == "[":
+            for character in characters:
+                is_end = character == "]" and token not in ("[", "[^")
+                token += character + (next(characters, "") if character == "\\" else "")
+                if is_end and not (token.endswith(":]") and "[:" in token[1:]):
+                    break
+        yield token
