@@ -1,6 +1,8 @@
 """Each fault gives one clear sentence, and loses nothing."""
 
 import random
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -203,3 +205,16 @@ def test_a_record_restored_from_a_backup_takes_its_derived_files_back(store, is_
         assert cited(memory.query("cart coupons delivery")) == {"a", "d"}
         text = workspace_text(memory)
         assert ("Coupons" in text, "Delivery" in text) == (False, True)
+
+
+def test_a_record_restored_under_an_open_memory(store, tmp_path):
+    def copy(source, target):
+        with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
+            old.backup(new)
+
+    with Memory(store) as memory:
+        copy(store / "runbook.db", tmp_path / "backup.db")
+        memory.insert(run("c", "Coupons"))
+        copy(tmp_path / "backup.db", store / "runbook.db")
+        memory.insert(run("d", "Delivery"))
+        assert cited(memory.query("cart coupons delivery")) == {"a", "d"}

@@ -37,7 +37,7 @@ class Index:
         self._database: Database | None = None
         self._inode: int | None = None
         self._last: tuple[Haystack, Filter] | None = None
-        scope.before_writing.append(self._rewind)
+        scope.followers.add(self)
 
     @contextmanager
     def reading(self, only: Filter) -> Iterator[Haystack | None]:
@@ -78,6 +78,16 @@ class Index:
             database.checkpoint()
         return database
 
+    def before_write(self) -> None:
+        """A write would hide that the record was restored from a backup."""
+        if status := self.scope.status():
+            # A damaged index will be made anew in any case.
+            with suppress(DamageError):
+                with self._open(status.folder).read() as connection:
+                    is_ahead = schema.progress(connection).generation > status.generation
+                if is_ahead:
+                    self.catch_up()
+
     def rebuild(self, analyser: Analyser = analyse_here) -> None:
         """Start from the record again, whatever state the file is in."""
         if status := self.scope.status():
@@ -91,16 +101,6 @@ class Index:
             if self._database:
                 self._database.close()
             self._database = self._last = None
-
-    def _rewind(self) -> None:
-        """A write would hide that the record was restored from a backup."""
-        if status := self.scope.status():
-            # A damaged index will be made anew in any case.
-            with suppress(DamageError):
-                with self._open(status.folder).read() as connection:
-                    is_ahead = schema.progress(connection).generation > status.generation
-                if is_ahead:
-                    self.catch_up()
 
     def _open(self, folder: Path) -> Database:
         with self._lock:

@@ -3,10 +3,11 @@
 import secrets
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
+from weakref import WeakSet
 
 from runbook.errors import RunbookError, UsageError
 from runbook.store import chunks, marks
@@ -38,6 +39,12 @@ class Entry(NamedTuple):
         return chunks.head_of(self.head)
 
 
+class Follower(Protocol):
+    """Something derived from a scope's record."""
+
+    def before_write(self) -> None: ...
+
+
 class Scope:
     def __init__(self, store: Store, name: str, *, mask_secrets: bool = True) -> None:
         if not name.strip():
@@ -45,8 +52,8 @@ class Scope:
         self.store = store
         self.name: str = well_formed(name)
         self.mask_secrets = mask_secrets
-        self.before_writing: list[Callable[[], None]] = []
-        """Each is called once, by the next write."""
+        self.followers: WeakSet[Follower] = WeakSet()
+        self._depth = 0
         self._released_images: set[str] = set()
 
     def status(self) -> Status | None:
@@ -61,14 +68,19 @@ class Scope:
     def transaction(self) -> Iterator[tuple[sqlite3.Connection, int]]:
         """Makes the writes inside it, such as a trajectory and its mark, all or nothing."""
         with self.store.database.write() as connection:
-            while self.before_writing:
-                self.before_writing.pop()()
+            for follower in () if self._depth else list(self.followers):
+                follower.before_write()
             if status := self.status():
-                yield connection, status.number
+                number = status.number
             else:
                 insert = "INSERT INTO scopes (name, folder) VALUES (?, ?)"
                 cursor = connection.execute(insert, (self.name, secrets.token_hex(8)))
-                yield connection, cursor.lastrowid or 0
+                number = cursor.lastrowid or 0
+            self._depth += 1
+            try:
+                yield connection, number
+            finally:
+                self._depth -= 1
         if self._released_images and not connection.in_transaction:
             released, self._released_images = self._released_images, set()
             self.store.release_images(released)
