@@ -1,6 +1,8 @@
 import re
 from datetime import datetime
 
+import pytest
+
 from runbook import State
 from tests.support.pages import cited, message, run, tool
 
@@ -115,3 +117,25 @@ def test_a_phrase_is_found_behind_thousands_of_states_with_its_words(holding):
     decoys = [message(f"true to {n} by") for n in range(3500)]
     memory = holding(run("long", *decoys, message("Set it to true by hand, " + "slowly " * 20)))
     assert [hit.citation for hit in memory.search('"to true by"').hits] == ["long:3500"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cd /repo\npytest",
+        "echo '' | ./upload",
+        "cat > t.py <<'EOF'\nimport upload; ls\nEOF\npython3 t.py",
+        "pip install -e .",
+    ],
+)
+def test_a_command_that_fails_and_passes_after_the_edit(holding, command):
+    session = run(
+        "fix",
+        message("Uploads crash on empty files."),
+        tool("run", command, "ZeroDivisionError", error=True),
+        on("upload.py", "edit", "-return 1 / size"),
+        tool("run", "grep -n 'size | 0; a' upload.py | head"),
+        tool("run", command, "fine"),
+    )
+    evidence = holding(session).query("Why did uploads crash on empty files?")
+    assert captions(evidence) == {1: "what failed", 2: "the edit", 4: "run afterwards"}

@@ -1,14 +1,19 @@
 """What a shell command of a log was for, as far as its words tell."""
 
 import re
+from functools import lru_cache
 
 # These look around, tidy up or set up. They try nothing out.
 _CHORES = frozenset(
-    """apt apt-get cat cd chmod conda cp diff echo export file find git grep head ls mkdir mv pip
-    pip3 pwd rg rm sed source tail touch tree wc which""".split()  # noqa: SIM905
+    """# . apt apt-get awk cat cd chmod conda cp cut diff echo export file find git grep head jq ls
+    mkdir mv pip pip3 printf pwd rg rm sed set sort source tail tee touch tree true uniq wc which
+    xargs""".split()  # noqa: SIM905
 )
 _CHORE_ARGUMENTS = frozenset({"--help", "--version", "install"})
-_SEPARATOR = re.compile(r"&&|\|\||;")
+_SEPARATOR = re.compile(r"&&|\|\||[;\n]| \| ")
+_HERE_DOCUMENT = re.compile(r"""<<-? *['"]?(\w+)['"]?(.*)(?s:.*?)(?:^\t*\1$|\Z)""", re.MULTILINE)
+_QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
+_SEPARATORS_AWAY = str.maketrans("&|;\n", "    ")
 _SETTINGS = re.compile(r"^\s*(?:\w+=\S*\s+|timeout \S+\s+|sudo\s+)*")
 _TESTING = re.compile(r"(?<![a-z])(?:py|run|unit|c|j)?(?:tests?|jest|spec|tox)(?![a-z])")
 _STUMBLE = re.compile(
@@ -16,10 +21,13 @@ _STUMBLE = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)
 def trial(command: str) -> list[str]:
     """The words of its first part that runs or builds something. Empty if it is all chores."""
-    for part in _SEPARATOR.split(command.partition("<<")[0]):
-        words = _SETTINGS.sub("", part.partition("|")[0]).split()
+    command = _HERE_DOCUMENT.sub(r"\2", command).replace("\\\n", " ")
+    command = _QUOTED.sub(lambda quoted: quoted[0].translate(_SEPARATORS_AWAY), command)
+    for part in _SEPARATOR.split(command):
+        words = _SETTINGS.sub("", part).split()
         if words and words[0] not in _CHORES and _CHORE_ARGUMENTS.isdisjoint(words[1:4]):
             return words
     return []

@@ -1,7 +1,9 @@
 """Tells a hit in a coding log as a colleague would: problem, failure, fix, check and result."""
 
+from msgspec.structs import replace
+
 from runbook.evidence import commands
-from runbook.search.blocks import Part
+from runbook.search.blocks import Part, unwrapped
 from runbook.search.catalog import Floats
 from runbook.search.haystack import Haystack
 from runbook.search.views import Step
@@ -9,6 +11,7 @@ from runbook.search.views import Step
 REACH = 300
 MAX_EDITS = 3
 EDITS_READ = 12
+ACTION_BLOCKS = 30
 
 Steps = dict[int, Step]
 
@@ -16,7 +19,7 @@ Steps = dict[int, Step]
 def story(haystack: Haystack, state: int, scores: Floats) -> dict[int, str]:
     """The states that tell it, with their captions. Empty where nothing was edited or run."""
     steps = _episode(haystack, state)
-    ran = {number: step for number, step in steps.items() if step.operation == "run"}
+    ran = {n: _whole(haystack, n, step) for n, step in steps.items() if step.operation == "run"}
     fixes = _fixes(haystack, steps, scores)
     if not ran and not fixes:
         return {}
@@ -72,8 +75,18 @@ def _fixes(haystack: Haystack, steps: Steps, scores: Floats) -> list[int]:
 
 def _is_in_place(haystack: Haystack, edit: int) -> bool:
     """Whether it keeps or removes a line, and does not only add them."""
-    action = "\n".join(text for part, text in haystack.view(edit).blocks if part == Part.ACTION)
+    action = _action(haystack, edit)
     return "\n-" in action or "\n " in action
+
+
+def _action(haystack: Haystack, state: int) -> str:
+    blocks = haystack.view(state).blocks[:ACTION_BLOCKS]
+    return unwrapped(text for part, text in blocks if part == Part.ACTION)
+
+
+def _whole(haystack: Haystack, state: int, step: Step) -> Step:
+    """A step has its command on one short line, in which what follows a chore may be lost."""
+    return step if commands.trial(step.action) else replace(step, action=_action(haystack, state))
 
 
 def _failure(ran: Steps, fixes: list[int], scores: Floats) -> int | None:
@@ -83,11 +96,14 @@ def _failure(ran: Steps, fixes: list[int], scores: Floats) -> int | None:
         edit = min((fix for fix in fixes if fix > failure), default=failure)
         subject = commands.subject(ran[failure].action)
         tries = (ran[n] for n in range(failure + 1, edit) if n in ran)
-        return edit > failure and all(commands.subject(s.action) != subject for s in tries)
+        is_last = not subject or all(commands.subject(s.action) != subject for s in tries)
+        return edit > failure and is_last
 
     failures = [n for n, step in ran.items() if step.error and not commands.is_stumble(step.error)]
     if fixes:
-        failures = [n for n in failures if commands.trial(ran[n].action) and led_to_edit(n)]
+        passed = {step.action for n, step in ran.items() if n > max(fixes) and not step.error}
+        failures = [n for n in failures if ran[n].action in passed or commands.trial(ran[n].action)]
+        failures = list(filter(led_to_edit, failures))
     return max(failures, key=lambda n: scores[n], default=None)
 
 
