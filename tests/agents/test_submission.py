@@ -123,11 +123,13 @@ def test_a_quote_may_cross_the_wrap_of_a_long_line(scripted):
     assert quote in evidence.items[1].value.replace("\n↳ ", "")
 
 
-@pytest.mark.parametrize("place", [0, 250])
-def test_a_quote_from_a_thought_is_shown(scripted, place):
+@pytest.mark.parametrize(("place", "space"), [(0, " "), (250, " "), (250, "\uff0c")], ids=ascii)
+def test_a_quote_from_a_thought_is_shown(scripted, place, space):
     words = [f"w{number}x" for number in range(300)]
-    quote = " ".join(words[place : place + 10])
+    quote = space.join(words[place : place + 10])
     memory, _ = scripted(in_order(submit("mused:0", note=f'It thought "{quote}".')))
-    memory.insert(run("mused", message("Done.", "assistant", thought="\n".join(words))))
-    assert quote in memory.query(QUESTION, mode="quick").items[1].value
+    memory.insert(run("mused", message("Done.", "assistant", thought=space.join(words))))
+    shown = memory.query(QUESTION, mode="quick", budget=150).items[1].value
+    assert quote in shown and "Done." in shown
     assert quote in memory.search(f'"{quote}"').hits[0].text
+    assert memory.query(QUESTION, mode="quick", budget=45).spans

@@ -47,6 +47,9 @@ def fit(
             return sections
         if taken:
             room -= excess + characters // 200
+        elif thinkers := [excerpt for excerpt in excerpts if excerpt.thoughts]:
+            thinkers[-1].thoughts.pop()
+            room = characters
         else:
             excerpts = excerpts[:-1]
 

@@ -15,7 +15,7 @@ from runbook.search.views import View, one_line
 
 GONE_CHARACTERS = 160
 THOUGHT_CHARACTERS = 600
-THOUGHT_LEAD = 150
+THOUGHT_MARGIN = 50
 
 
 def fold(text: str) -> str:
@@ -110,12 +110,12 @@ class Excerpt:
         ]
 
     def show_thought(self, phrase: str = "") -> None:
-        """From its start, or from a little before a folded phrase that stands further on."""
+        """Its start, or a folded phrase of it with a little on each side."""
         thought = " ".join(self.view.thought.split())
         if thought and not any(phrase in fold(part) for part in self.thoughts):
-            start = thought.rfind(" ", 0, max(fold(thought).find(phrase) - THOUGHT_LEAD, 0)) + 1
-            part = one_line(thought[start:], THOUGHT_CHARACTERS + len(phrase))
-            self.thoughts.append("… " * bool(start) + part)
+            start = max(fold(thought).find(phrase) - THOUGHT_MARGIN, 0)
+            length = len(phrase) + 2 * THOUGHT_MARGIN if phrase else THOUGHT_CHARACTERS
+            self.thoughts.append("…" * bool(start) + one_line(thought[start:], length))
 
     def write(self, elsewhere: Mapping[str, str], *, numbered: bool = False) -> str:
         """`elsewhere` gives, for a block's text, the citation under which it is quoted."""
