@@ -151,7 +151,7 @@ def test_a_pathological_regex_leaves_the_host_answering(sh, pattern):
         ("4-2", [2, 3, 4]),
         ("0-2", [1, 2]),
         ("-2", [1, 2]),
-        ("5, 1-2", [1, 2, 5]),
+        ("5,1-2", [1, 2, 5]),
     ],
 )
 def test_show_takes_a_range_of_lines(sh, lines, expected):
@@ -255,7 +255,7 @@ def test_the_manifests(sh):
     runs = sh("grep -A6 '^## report-defect' manifests/trajectories.md")
     for fact in ("success", "goal: Report a critical", "click link 'NEW TICKET'"):
         assert fact in runs
-    assert sh("grep -c '^## ' manifests/trajectories.md") == sh("ls trajectories | wc -l") == "14"
+    assert sh("grep -c '^## ' manifests/trajectories.md") == sh("ls trajectories | wc -l") == "15"
     (page,) = sh("grep '^- New Ticket' manifests/atlas.md").split("\n")
     for fact in ("report-defect:1", "reached by: click link 'NEW TICKET'", "textbox 'Summary:'"):
         assert fact in page

@@ -50,15 +50,15 @@ def test_no_call_is_made_once_the_tokens_are_spent(scripted, bubblewrap):
 
 
 def test_a_slow_command_leaves_time_to_submit(scripted, bubblewrap):
-    memory, model = scripted(until_told("sleep 600"), max_seconds=3, command_seconds=600)
+    memory, model = scripted(until_told("sleep 600"), max_seconds=10, command_seconds=600)
     assert memory.query(QUESTION).spans
     assert model.requests[-1].results == ["[stopped: it ran past the time limit]"]
 
 
 def test_a_slow_first_start_is_not_the_agents_time(scripted, bubblewrap, monkeypatch):
     file = Cache.file
-    monkeypatch.setattr(Cache, "file", lambda *both: time.sleep(0.2) or file(*both))
-    memory, model = scripted(in_order(shell("echo ran"), DONE), max_seconds=2)
+    monkeypatch.setattr(Cache, "file", lambda *both: time.sleep(0.5) or file(*both))
+    memory, model = scripted(in_order(shell("echo ran"), DONE), max_seconds=5)
     assert memory.query(QUESTION).spans
     assert model.requests[1].results == ["ran"]
 

@@ -19,10 +19,9 @@ def shown_text(shown: dict[str, Any]) -> str:
 
 
 def hits_text(found: Hits) -> str:
-    bound = "" if found.visits_are_exact else "up to "
+    also = "… and" if found.visits_are_exact else "… and up to"
     texts = [
-        hit.text
-        + (f"\n… and {bound}{hit.visits - 1} more states like it" if hit.visits > 1 else "")
+        hit.text + (f"\n{also} {hit.visits - 1} more states like it" if hit.visits > 1 else "")
         for hit in found.hits
     ]
     ending = ["… more may match: raise the limit"] if found.more else []

@@ -14,12 +14,14 @@ from pathlib import Path
 
 import docker
 
+from runbook_sandbox.folder import locked
+
 RELEASES = {
     "0.3.1": "18ea7fb7a7d152853386523def08736aa8c32636b047ade55f7578c4edeb16ca",
     "0.4.0": "32a5c3341d9583ec319548b9015b7fbdf8c429cbcb575d326c33ae3a0e90d52c",
 }
 TOOLS = """FROM {base}
-RUN apt-get update
+RUN echo 'Acquire::Retries "5";' > /etc/apt/apt.conf.d/retries && apt-get update
 RUN apt-get install -y --no-install-recommends git python3-pytest python-is-python3
 """
 FIXED = [
@@ -66,13 +68,16 @@ def tools_image(client, base):
 class Project:
     def __init__(self, folder: Path, cache: Path, base_image: str):
         self.client, self._images = docker.from_env(), []
-        self.tools = tools_image(self.client, base_image)
+        # Two of pytest's workers may need these at once.
+        with locked(Path(__file__)):
+            self.tools = tools_image(self.client, base_image)
+            archives = {version: _sdist(version, cache) for version in RELEASES}
         self.repository = folder / "testbed"
         git(folder, "init", "--quiet", "testbed")
         (self.repository / ".gitignore").write_text("*.so\n")
         commits = []
-        for version in RELEASES:
-            with tarfile.open(_sdist(version, cache)) as archive:
+        for version, file in archives.items():
+            with tarfile.open(file) as archive:
                 archive.extractall(folder, filter="data")
             for name in ("inflection.py", "test_inflection.py", "setup.py"):
                 shutil.copy(folder / f"inflection-{version}" / name, self.repository)
