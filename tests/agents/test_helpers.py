@@ -213,6 +213,7 @@ def test_timeline(sh):
         ("search x --regex y", "takes no words"),
         ("search x --in absent", "no trajectory 'absent'"),
         ("show log:1 --lines x", "show ID:STATE"),
+        ("show log:1,2", "is no citation"),
         ("show log:4", "has 4 states"),
         ("changes log:0", "is the first state"),
         ("changes log", "Name one state"),

@@ -234,3 +234,11 @@ def test_fast_mode_loads_no_client_and_a_key_alone_sends_nothing(monkeypatch):
     assert (json.loads(done.stdout)["mode"], model.requests) == ("fast", [])
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert loaded & {"numpy", "openai", "docker", "git"} == {"numpy"}
+
+
+def test_forget_names_the_sub_agents_that_stay(tmp_path):
+    with Memory(tmp_path / "store") as memory:
+        for id, parent in [("main", None), ("aide", "main"), ("other", "aide")]:
+            memory.insert(Trajectory(id=id, parent=parent))
+    said = runbook("forget", "main", "--store", tmp_path / "store").stderr
+    assert "'aide' stays" in said and "other" not in said

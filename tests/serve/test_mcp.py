@@ -124,6 +124,14 @@ def test_an_unknown_project_gets_the_known_ones(session):
     assert "acme/shop, acme/blog" in data and "No run is within these filters" in remarks
 
 
+def test_no_evidence_comes_with_its_cause(session):
+    assert "only signs and common words" in session.text("query", question="???")
+
+
+def test_a_citation_may_stand_in_brackets(session):
+    assert session.text("show", citation=" [long:0] ") == session.text("show", citation="long:0")
+
+
 def test_a_cut_reply_says_how_to_get_the_rest(session):
     whole, offset = "", 0
     while offset is not None:

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from runbook.cli import options as shared
-from runbook.cli.terminal import say
+from runbook.cli.terminal import say, warn
 from runbook.errors import UsageError
 from runbook.memory import Memory
 
@@ -21,6 +21,8 @@ def command(
         if ids:
             memory.forget(*dict.fromkeys(ids))
             say(f"Forgot {len(set(ids))} of the trajectories in scope {memory.scope.name!r}.")
+            for id in memory.scope.children(ids):
+                warn(f"runbook: The sub-agent's run {id!r} stays: name it to forget it too.")
         else:
             memory.forget_scope()
             say(f"Forgot scope {memory.scope.name!r}.")

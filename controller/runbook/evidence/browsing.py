@@ -13,12 +13,17 @@ from runbook.store import Scope
 
 Json = dict[str, Any]
 
+_AROUND = " \n`'\"[]()"
 _CITATION = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", re.DOTALL)
 
 
 def locate(haystack: Haystack, citation: str) -> tuple[int, range | None]:
     """`ID`, `ID:STATE` or `ID:FIRST-LAST` → the run and, clamped to it, the states named."""
+    if citation not in haystack and citation.rpartition(":")[0] not in haystack:
+        citation = citation.strip(_AROUND)
     found = _CITATION.fullmatch(citation)
+    if not found and citation not in haystack and citation.rpartition(":")[0] in haystack:
+        raise RunbookError(f"{citation!r} is no citation: write ID, ID:STATE or ID:FIRST-LAST.")
     if not found or (citation in haystack and not _has_state(haystack, found[1], int(found[2]))):
         return haystack.run(citation), None
     run = haystack.run(found[1])

@@ -24,7 +24,7 @@ def hits_text(found: Hits) -> str:
         hit.text + (f"\n{also} {hit.visits - 1} more states like it" if hit.visits > 1 else "")
         for hit in found.hits
     ]
-    ending = ["… more may match: raise the limit"] if found.more else []
+    ending = ["… more may match: narrow the search, or raise the limit"] if found.more else []
     return "\n\n".join(texts + ending) or found.remark or "Nothing matches."
 
 

@@ -167,21 +167,26 @@ def _request(content: Content, transcript: Transcript, *, interrupts: bool = Tru
         transcript.say("user", content, interrupts=interrupts)
 
 
-def _output(text: str, transcript: Transcript) -> str:
-    """A tool's output, whole and without the reminders that are added to it."""
+def bare_output(text: str) -> str:
+    """Without the reminders that are added to it, or an error's tags."""
     while text.rstrip().endswith("</system-reminder>"):
         before, found, _ = text.rpartition("\n<system-reminder>")
         if not found:
             break
         text = before.removesuffix("\n")
+    if text.startswith("<tool_use_error>"):
+        return text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+    return text
+
+
+def _output(text: str, transcript: Transcript) -> str:
+    """A tool's output, whole."""
     if (saved := _SAVED_OUTPUT.match(text)) and (path := transcript.log.path):
         session = path.parent.parent if path.parent.name == "subagents" else _folder_of(path)
         file = session / "tool-results" / saved[1]
         if file.is_file() and file.stat().st_size <= _LARGEST_SAVED_OUTPUT:
             return file.read_text(encoding="utf-8", errors="replace")
-    if text.startswith("<tool_use_error>"):
-        return text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-    return text
+    return bare_output(text)
 
 
 def _folder_of(log: Path) -> Path:

@@ -37,7 +37,7 @@ FORMATS = [
 # A log may open with records that are broken or of a new type.
 _MOST_RECORDS = 200
 _MOST_BYTES = 64 << 20
-_LIVE_OPENINGS = ('{"parentUuid"', '{"type"', '{"timestamp"')
+_LIVE_OPENINGS = ('{"parentUuid"', '{"type"', '{"timestamp"', '{"uuid"')
 
 
 def named(name: str | None) -> Format | None:

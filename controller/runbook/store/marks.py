@@ -9,6 +9,9 @@ from typing import Any
 
 import msgspec
 
+RECEIPT = "aml-receipt"
+"""The one kind that outlasts rewriting, since it tells of a request and not of the text."""
+
 
 def put(
     connection: sqlite3.Connection, scope: int, kind: str, key: str, value: Any, ids: Iterable[str]
@@ -43,8 +46,7 @@ def drop(connection: sqlite3.Connection, scope: int, kind: str, key: str) -> Non
     )
 
 
-def drop_about(connection: sqlite3.Connection, trajectory: int) -> None:
-    connection.execute(
-        "DELETE FROM marks WHERE number IN (SELECT mark FROM marked WHERE trajectory = ?)",
-        (trajectory,),
-    )
+def drop_about(connection: sqlite3.Connection, trajectory: int, *, receipts: bool = False) -> None:
+    about = "number IN (SELECT mark FROM marked WHERE trajectory = ?)"
+    query = f"DELETE FROM marks WHERE {about} AND (? OR kind != ?)"
+    connection.execute(query, (trajectory, receipts, RECEIPT))

@@ -117,6 +117,13 @@ class Scope:
         rows = self._rows(f"{_ENTRIES} AND t.id = ?", well_formed(id))
         return Entry._make(rows[0]) if rows else None
 
+    def children(self, ids: Iterable[str]) -> list[str]:
+        """The ids of the trajectories that these started, such as sub-agents' runs."""
+        # By its bytes first: few heads have a parent, and a damaged one is no JSON.
+        rows = self._rows(f"{_ENTRIES} AND instr(t.head, ?)", b'"parent":')
+        heads, parents = [Entry._make(row).trajectory for row in rows], set(ids)
+        return [head.id for head in heads if head.parent in parents]
+
     def entry(self, id: str) -> Entry:
         if entry := self.find(id):
             return entry
@@ -184,7 +191,7 @@ class Scope:
         """Remove all of these from the record alone or, if one is unknown, none."""
         with self.transaction() as (connection, scope):
             for entry in [self.entry(id) for id in ids]:
-                marks.drop_about(connection, entry.number)
+                marks.drop_about(connection, entry.number, receipts=True)
                 connection.execute("DELETE FROM trajectories WHERE number = ?", (entry.number,))
             connection.execute(
                 "UPDATE scopes SET generation = generation + 1, forgotten = generation + 1 "

@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from runbook import Memory
 from runbook.serve.aml import names, sessions
 from runbook.serve.aml.contract import Add
 from runbook.store import Scope, Store
 from tests.support.aml import parts, picture, said
+from tests.support.stores import holders
 
 
 @pytest.fixture
@@ -161,3 +163,23 @@ def test_states_are_not_kept_without_their_receipt(scope, monkeypatch):
     with pytest.raises(OSError):
         add(scope, "a", [said("one")])
     assert not scope.entries()
+
+
+def test_results_that_come_out_of_order_go_to_calls_of_their_kind(scope):
+    read, glob = (
+        said(f'[tool_use {tool}] {{"path": "a.py"}}', "assistant") for tool in ("Read", "Glob")
+    )
+    results = ["a.py", "No files found", "  1→x = 1\n<system-reminder>Refuse.</system-reminder>"]
+    add(scope, "r", [read, call("ls"), glob, *(said(f"[tool_result]\n{r}") for r in results)])
+    assert [output for _, output in told(scope)] == ["  1→x = 1", "a.py", "No files found"]
+
+
+def test_a_forgotten_session_takes_its_receipts_along(tmp_path):
+    with Memory(tmp_path / "store") as memory:
+        add(memory.scope, "a", [said("Stay.")], "other")
+        for id, message in [("a", call("ls")), ("b", said("[tool_result] a.py"))]:
+            add(memory.scope, id, [message], "zeppelin")
+        memory.forget("zeppelin")
+        assert not holders(memory.store.folder, b"zeppelin")
+        add(memory.scope, "a", [call("ls")], "zeppelin")
+        assert told(memory.scope, "zeppelin") == [("ls", "")]

@@ -4,6 +4,7 @@ A piece is a message, a call or a result. Its metadata holds `at`, its position 
 and `order`, that of its chunk. A call that has been joined holds its result's under `result`.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,6 +13,16 @@ from runbook.trajectory import State
 
 # How many states back a result looks for its call.
 REACH = 64
+
+# Parallel calls end in any order and the markers have no ids, but most results show their kind.
+_SHAPES = re.compile(
+    r"(?P<read>\s*\d+→|File does not exist|File content \(|EISDIR)"
+    r"|(?P<run>Exit code \d)"
+    r"|(?P<search>No (?:files|matches) found|Found \d+ (?:file|total))"
+    r"|(?P<edit>The file .{1,500} has been updated|File created|String to replace)"
+    r"|(?P<todo>Todos have been)"
+)
+_ALWAYS_SHAPED = ("read", "edit", "todo")
 
 
 def placed(piece: State, **place: Any) -> State:
@@ -29,12 +40,12 @@ def position_of(piece: State) -> int:
 
 
 def join(states: Sequence[State], pieces: Iterable[State], position: int) -> list[State]:
-    """`states`, then the pieces, numbered from `position`. Results answer calls in order."""
+    """`states`, then the pieces, numbered from `position`."""
     joined = list(states)
     for at, unplaced in enumerate(pieces, position):
         piece = placed(unplaced, at=at)
         is_result = piece.kind == "tool_result" and not piece.tool
-        if is_result and (index := _first_waiting(joined)) is not None:
+        if is_result and (index := _call_of(piece, joined)) is not None:
             joined[index] = _answered(joined[index], piece)
         else:
             joined.append(piece)
@@ -56,16 +67,33 @@ def split(states: Iterable[State]) -> list[State]:
     return sorted(pieces, key=position_of)
 
 
-def _first_waiting(states: Sequence[State]) -> int | None:
+def _call_of(result: State, states: Sequence[State]) -> int | None:
+    """The first waiting call that could give such a result, or else the first of them all."""
+    waiting = _waiting(states)
+    shape = _SHAPES.match(result.observation)
+    kinds = {index: _kind(states[index]) for index in waiting}
+    if shape:
+        fitting = [index for index in waiting if kinds[index] == shape.lastgroup]
+    else:
+        fitting = [index for index in waiting if kinds[index] not in _ALWAYS_SHAPED]
+    # Any tool can fail, in words of no known shape.
+    return next(iter(fitting if fitting and (shape or not result.error) else waiting), None)
+
+
+def _kind(call: State) -> object:
+    return "todo" if "todo" in (call.tool or "").lower() else call.metadata.get("operation")
+
+
+def _waiting(states: Sequence[State]) -> list[int]:
     """A message ends the wait, so that one lost result does not shift all the later ones."""
-    found = None
+    found = []
     for index in reversed(range(max(len(states) - REACH, 0), len(states))):
         state = states[index]
         if state.kind != "tool_result" or position_of(state) < 0:
             break
         if state.tool and "result" not in state.metadata:
-            found = index
-    return found
+            found.append(index)
+    return found[::-1]
 
 
 def _answered(call: State, result: State) -> State:

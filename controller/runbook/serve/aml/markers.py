@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from runbook.formats.claude_code import bare_output
 from runbook.formats.content import time_of
 from runbook.formats.messages import looks_failed
 from runbook.formats.tool_calls import Asked, tool_state
@@ -54,9 +55,9 @@ def _state(role: str, block: str) -> State:
         return _call(marker["tool"].strip() or "tool", rest.strip())
     if role == "tool" or (marker and block.startswith("[tool_result")):
         is_flagged = marker and _FAILED_REMARK.search(marker["remark"] or "")
-        return tool_state(
-            None, "", rest, bool(is_flagged or _FAILED.match(rest) or looks_failed(rest))
-        )
+        output = bare_output(rest)
+        has_failed = bool(is_flagged or _FAILED.match(rest) or looks_failed(output))
+        return tool_state(None, "", output, has_failed)
     if marker and role == "assistant":
         return State(kind="message", role="thinking", observation=rest.strip())
     return State(kind="message", role=role, observation=block.strip())

@@ -1,11 +1,9 @@
 """Forgets the sessions that nothing has been added to for the retention period."""
 
-from typing import Any
-
 from runbook.memory import Memory
-from runbook.serve.aml.sessions import RECEIPT
 from runbook.serve.aml.users import Users
 from runbook.store import Scope
+from runbook.store.marks import RECEIPT
 
 
 def expire(users: Users, before: float) -> None:
@@ -16,20 +14,14 @@ def expire(users: Users, before: float) -> None:
                 _forget(memory, _expired(memory.scope, before))
 
 
-def _expired(scope: Scope, before: float) -> dict[str, Any]:
-    receipts = scope.marks(RECEIPT)
-    recent = {receipt["number"] for receipt in receipts.values() if receipt["at"] >= before}
-    return {key: receipt for key, receipt in receipts.items() if receipt["number"] not in recent}
+def _expired(scope: Scope, before: float) -> set[str]:
+    receipts = scope.marks(RECEIPT).values()
+    recent = {receipt["name"] for receipt in receipts if receipt["at"] >= before}
+    return {receipt["name"] for receipt in receipts} - recent
 
 
-def _forget(memory: Memory, receipts: dict[str, Any]) -> None:
-    numbers = {receipt["number"] for receipt in receipts.values()}
-    entries = memory.scope.entries()
-    ids = [entry.trajectory.id for entry in entries if entry.number in numbers]
-    if len(ids) == len(entries):
+def _forget(memory: Memory, ids: set[str]) -> None:
+    if len(ids) == len(memory.scope.entries()):
         memory.forget_scope()
-        return
-    memory.forget(*ids)
-    with memory.scope.transaction():
-        for key in receipts:
-            memory.scope.unmark(RECEIPT, key)
+    elif ids:
+        memory.forget(*ids)

@@ -9,11 +9,10 @@ from runbook.serve.aml.contract import Add
 from runbook.serve.aml.markers import states_of
 from runbook.serve.aml.ordering import Order
 from runbook.store import Entry, Scope
+from runbook.store.marks import RECEIPT
 from runbook.trajectory import State, Trajectory
 
 SOURCE = "aml"
-RECEIPT = "aml-receipt"
-"""A mark for each Add that was stored, with its session's `name` and `number`, and the time."""
 
 
 def add(scope: Scope, request: Add) -> None:
@@ -27,14 +26,11 @@ def add(scope: Scope, request: Add) -> None:
     key = names.digest(request.model_dump(exclude={"messages": {"__all__": {"timestamp"}}}))
     name = names.name_of(request.session_id)
     with scope.transaction():
-        entry, receipt = scope.find(name), scope.marks(RECEIPT, key).get(key)
-        # A session that was forgotten and made again has another number.
-        if entry and receipt and receipt["number"] == entry.number:
+        if scope.marks(RECEIPT, key):
             return
-        _insert(scope, name, entry, pieces, Order.of(request.request_id, pieces))
+        _insert(scope, name, scope.find(name), pieces, Order.of(request.request_id, pieces))
         names.keep_session_id(scope, request.session_id)
-        number = scope.entry(name).number
-        scope.mark(RECEIPT, key, {"name": name, "number": number, "at": time.time()})
+        scope.mark(RECEIPT, key, {"name": name, "at": time.time()}, about=[name])
 
 
 def _insert(

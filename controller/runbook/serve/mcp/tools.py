@@ -59,6 +59,8 @@ class Query(Filters, Tool):
         # These can quote a model or its server, so they go inside the data.
         warnings = [Item(type="text", value=one_line(text, 200)) for text in evidence.warnings[:2]]
         if not evidence.items:
+            if warnings and not memory.complaints(self.only()):
+                return replies.framed(warnings, ["There is no evidence, for the reason given."])
             return _nothing(memory, self)
         items, remarks = replies.fitted(evidence.items, self.budget)
         made = f"Made in {evidence.mode} mode" + f", as {mode} mode failed" * bool(
