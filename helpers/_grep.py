@@ -6,15 +6,14 @@ from _host import output_of
 
 FOLDER = "/workspace/trajectories"
 REQUEST_CHARACTERS = 1_000_000
-# Where a line's own text starts: after its place, its indent, and a file viewer's line number.
-START = r"(?:^\d+:\d+\| *(?:\d+[→\t] *)?)"
+# Where a line's own text starts: after its place, its indent, and a prompt or a line number.
+START = r"(?:^\d+:\d+\| *(?:\$ |\d+[→\t] *)?)"
 
 
 def grep(pattern, file, most):
     """For each file, or only that one, `STATE:LINE` of its first matches."""
     rest = ["-iH", f"-m{most}", f"./{file}", "-e"]
     try:
-        # With Unicode's word boundary, ripgrep takes a hundred times as long.
         boundary = r"(?-u:\b)" if pattern.isascii() else r"\b"
         output, status = output_of(["rg", "-aN", *rest, _on_text(pattern, boundary)], FOLDER)
     except FileNotFoundError:
@@ -42,22 +41,28 @@ def fitted(matches, most):
         most //= 2
 
 
-def _on_text(pattern, boundary):
+def _on_text(pattern, quick_boundary):
     """The pattern, rewritten to pass over each line's place."""
+    flags, end, rest = pattern.partition(")")
+    if not (flags.startswith("(?") and flags[2:].replace("-", "").isalpha()):
+        flags, end, rest = "", "", pattern
     branches, depth = [[]], 0
-    # Hits put `$ ` before a command, and the files do not.
-    for token in _tokens(pattern.replace(r"^\$ ", "^")):
+    for token in _tokens(rest):
         depth += (token == "(") - (token == ")")
         if token == "|" and not depth:
             branches.append([])
         else:
-            branches[-1].append({"^": START, r"\b": boundary}.get(token, token))
-    written = []
-    for tokens in branches:
-        text = "".join(tokens)
-        could_match_place = "\\d" in text or any(map(str.isdigit, text))
-        written.append(rf"\|.*(?:{text})" if could_match_place and START not in tokens else text)
-    return "|".join(written)
+            branches[-1].append(START if token in ("^", r"\A") else token)
+    return flags + end + "|".join(_guarded(tokens, quick_boundary) for tokens in branches)
+
+
+def _guarded(tokens, quick_boundary):
+    """A place has no letters, so a branch that starts with one needs no guard."""
+    first, second, *_ = [token for token in tokens if token != r"\b"] + ["", ""]
+    if START in tokens or (first.isalpha() and second not in ("?", "*", "{")):
+        return "".join(tokens)
+    # Behind the guard, ripgrep takes a hundred times as long with Unicode's word boundary.
+    return r"\|.*(?:" + "".join(quick_boundary if t == r"\b" else t for t in tokens) + ")"
 
 
 def _tokens(pattern):

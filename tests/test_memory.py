@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from runbook import Memory, RunbookError, State, Trajectory, UsageError
+from runbook.search.haystack import Filter
 from runbook.trajectory import moment
 from tests.support.logs import web_run
 from tests.support.stores import cited, holders, page, run
@@ -116,7 +117,10 @@ def test_a_typed_date_is_a_whole_local_day(monkeypatch):
     time.tzset()
     assert first == datetime(2026, 3, 1, 15, tzinfo=UTC)
     assert last == datetime(2026, 3, 2, 14, 59, 59, 999999, tzinfo=UTC)
-    assert moment("2026-03-02T08:00Z", last=True) == datetime(2026, 3, 2, 8, tzinfo=UTC)
+    assert moment("2026-03-02T08:00:00Z", last=True) == datetime(2026, 3, 2, 8, tzinfo=UTC)
+    assert moment("2026-03-02T08:00Z", last=True).second == 59
+    with pytest.raises(UsageError, match="`since` is later"):
+        Filter(since=last, until=first)
     with pytest.raises(ValueError, match="ISO date"):
         moment("03/02/2026")
 

@@ -1,5 +1,6 @@
 """The one data model, for web runs, coding logs and chats."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
@@ -31,8 +32,12 @@ def in_utc(time: datetime) -> datetime:
 
 
 def moment(text: str, *, last: bool = False) -> datetime:
-    """A time that a user typed, local if it has no zone. A date's `last` moment ends that day."""
-    rest = timedelta(days=1, microseconds=-1) if last and len(text) <= 10 else timedelta()
+    """A time that a user typed, local if it has no zone. `last` ends its day or its minute."""
+    rest = timedelta()
+    if last and len(text) <= 10:
+        rest = timedelta(days=1, microseconds=-1)
+    elif last and re.fullmatch(r".{11}\d\d:\d\d(?:[Z+-].*)?", text):
+        rest = timedelta(minutes=1, microseconds=-1)
     try:
         return (datetime.fromisoformat(text) + rest).astimezone(UTC)
     except (ValueError, OverflowError, OSError):

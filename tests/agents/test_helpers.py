@@ -8,7 +8,7 @@ from runbook import Memory, State, Trajectory
 from runbook.agents.trace import Trace
 from runbook.evidence.inquiry import Inquiry
 from tests.support.agents import QUESTION
-from tests.support.pages import tool
+from tests.support.pages import page, tool
 from tests.support.sandboxes import require
 
 ODD_ID = "../Odd id: 名前"
@@ -27,6 +27,13 @@ CODE = Trajectory(
         ),
         tool("run", "env", "name = round\nstatus 404"),
         tool("run", "cat notes", "汉字很宽。" * 20_000 + "the end"),
+        tool("run", "pytest | head", "Tomé: 1 failed", thought="Well. " * 500 + "Second thoughts"),
+        page(
+            "Shop",
+            url=f"http://shop.example/{'a' * 80}?key=7",
+            error=True,
+            metadata={"error": "Got an empty action"},
+        ),
     ],
 )
 ODD = Trajectory(id=ODD_ID, states=[State(kind="message", observation="zebra " + "a" * 60 + "!")])
@@ -83,6 +90,15 @@ def test_search_by_phrase_regex_and_run(sh):
         ("--regex '^absent|1:2'", []),
         (r"--regex '^class Point\('", ["code:0"]),
         (r"--regex '^\$ env'", ["code:1"]),
+        (r"--regex '^\$ name'", []),
+        (r"--regex '\$\s+env|\Aabsent'", ["code:1"]),
+        (r"--regex '\Astatus'", ["code:1"]),
+        (r"--regex '\w+\|\w+'", []),
+        (r"--regex '(?-i)404x|STATUS'", []),
+        (r"--regex '\bTom\b'", []),
+        ("--regex 'second thoughts$'", ["code:3"]),
+        ("--regex 'key=7$'", ["code:4"]),
+        ("--phrase 'an empty action'", ["code:4"]),
         (r"--regex '\b404\b'", ["code:1"]),
         (r"--regex '\b40\b'", []),
         ("--regex '[[:digit:]|]{3}$'", ["code:1"]),
@@ -250,6 +266,11 @@ def test_grep_and_show_number_lines_alike(sh):
 def test_a_states_screenshot_is_in_the_workspace(sh):
     path = re.search(r"screenshot: (\S+)", sh("show report-defect:1"))[1]
     assert sh(f"head -c 4 {path}") == "RIFF"
+
+
+def test_a_failure_behind_a_pipe_is_no_command_that_worked(sh):
+    commands = sh("cat manifests/commands.md")
+    assert "- env ·" in commands and "pytest | head" not in commands
 
 
 def test_the_manifests(sh):

@@ -12,7 +12,7 @@ from runbook.search.nodes import ICON_MARK
 from runbook.search.schema import INDEX_VERSION
 from runbook.search.views import views
 from tests.support.lme_data import read_lines
-from tests.support.pages import page
+from tests.support.pages import page, tool
 
 
 def views_of(*states):
@@ -100,4 +100,13 @@ def test_the_index_version_rises_with_any_change_to_what_is_indexed():
     for view in (view for run in [*runs, LOG] for view in views_of(*run.states)):
         facts, terms = describe(view)
         digest.update(repr((view.lines(), facts, sorted(terms.split()))).encode())
-    assert (INDEX_VERSION, digest.hexdigest()[:12]) == (9, "3c609313ed38")
+    assert (INDEX_VERSION, digest.hexdigest()[:12]) == (10, "3c609313ed38")
+
+
+@pytest.mark.parametrize(
+    "error", ["ERROR: not a valid requirement", "django.core.exceptions.ImproperlyConfigured: no"]
+)
+def test_a_failure_is_named_by_its_own_error(error):
+    output = f"AttributeError: at start-up\n{error}\n  note: This error is not pip's"
+    (view,) = views_of(tool("run", "make", output, error=True))
+    assert view.step.error == error

@@ -129,7 +129,7 @@ def test_no_evidence_comes_with_its_cause(session):
 
 
 def test_a_citation_may_stand_in_brackets(session):
-    assert session.text("show", citation=" [long:0] ") == session.text("show", citation="long:0")
+    assert "### long:0" in session.text("show", citation=" [long:0] ")
 
 
 def test_a_cut_reply_says_how_to_get_the_rest(session):

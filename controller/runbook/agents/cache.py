@@ -13,7 +13,6 @@ from runbook.evidence import runs
 from runbook.evidence.excerpts import Excerpt
 from runbook.files import write_whole
 from runbook.search.haystack import Haystack
-from runbook.search.views import one_line
 
 FOLDER = "cache"
 # In lower case, since some file systems would take `A` and `a` for one file.
@@ -67,9 +66,12 @@ class Cache:
         for state in self._haystack.states(run):
             excerpt = Excerpt.of(self._haystack, state)
             view, index = excerpt.view, excerpt.index
-            about = excerpt.header.split("\n")
-            about += [f"thought: {one_line(view.thought, 2000)}"] if view.thought else []
+            about = excerpt.header.split("\n") + excerpt.beyond_header()
+            about += [f"thought: {' '.join(view.thought.split())}"] if view.thought else []
             about += [f"screenshot: screenshots/{name}" for name in view.step.images]
             yield from (f"\n{index}:0|{line}" for line in about)
-            yield "".join([f"\n{index}:{n}|{line}" for n, line in enumerate(excerpt.lines, 1)])
+            lines = excerpt.lines
+            if excerpt.command and view.step.operation == "run":
+                lines = [f"$ {excerpt.command}", *lines[1:]]
+            yield "".join([f"\n{index}:{n}|{line}" for n, line in enumerate(lines, 1)])
         yield "\n"

@@ -62,10 +62,10 @@ class Overviews:
         for id, index, step in self._steps:
             if step.page and not (index and before and before.page == step.page):
                 topic = _note(topics, step.page, step, id, index)
-                if index and before and len(topic.reached_by) < EXAMPLES - 1:
-                    route = f"{step.action} on '{before.title[:60]}'"
-                    if step.action and route not in topic.reached_by:
-                        topic.reached_by.append(route)
+                if index and before and len(routes := topic.reached_by) < EXAMPLES:
+                    route = f"{step.action} on '{one_line(before.title, 60)}'"
+                    if step.action and route not in routes:
+                        routes.append(route if len(routes) < EXAMPLES - 1 else "…")
             before = step
         return [topics[page] for page in sorted(topics)]
 
@@ -89,7 +89,7 @@ class Overviews:
         return self._topics(
             (place[2].action, place)
             for place in self._steps
-            if place[2].operation == "run" and not place[2].error
+            if place[2].operation == "run" and not (place[2].error or place[2].ends_badly)
         )
 
     @cached_property

@@ -100,7 +100,16 @@ class Excerpt:
             verb = "reported" if self.view.came_from or self.view.appeared else "FAILED"
             failure = f", which {verb}: {one_line(step.error, 100)}" if step.error else ""
             lines.append(f"after: {one_line(step.action, 120)}{place}{failure}")
+        elif step.error:
+            lines.append(f"error: {one_line(step.error, 100)}")
         return "\n".join(lines)
+
+    def beyond_header(self) -> list[str]:
+        """A page's action, error and address, whole, where the header has only their start."""
+        step = self.view.step
+        facts = {"action": step.action, "error": step.error, "url": unquote(step.url)}
+        cut = {name: fact for name, fact in facts.items() if fact not in self.header}
+        return [f"{name}: {one_line(fact, 2000)}" for name, fact in cut.items() if self.is_page]
 
     def lines_with(self, phrase: str) -> list[list[int]]:
         """Where a folded phrase stands: on one line or, failing that, across two."""

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from runbook.evidence.excerpts import Excerpt, fold
 from runbook.evidence.relevance import Relevance
-from runbook.search.blocks import unwrapped
+from runbook.search.blocks import CONTINUED, unwrapped
 from runbook.search.catalog import Floats
 from runbook.search.haystack import Haystack
 from runbook.search.matching import best_first
@@ -55,7 +55,8 @@ def search(
     """Words are ranked. `phrase`, and any words in double quotes, must stand in the state."""
     if not len(haystack):
         return Hits()
-    phrases = [fold(each) for each in [*_QUOTED.findall(words), phrase] if each.strip()]
+    copied = [*_QUOTED.findall(words), phrase]
+    phrases = list(filter(None, (fold(each.replace(CONTINUED, "")) for each in copied)))
     question = parse('{} "{}"'.format(words, phrase.replace('"', " ")) if phrase else words)
     if not (question.weights or phrases or url):
         return Hits(remark="Signs and common words are found only as a phrase.")
@@ -77,7 +78,8 @@ def search(
             found.more = True
             break
         excerpt = Excerpt.of(haystack, state)
-        text = fold(unwrapped([excerpt.header, excerpt.view.thought, *excerpt.lines]))
+        about = [excerpt.header, *excerpt.beyond_header(), excerpt.view.thought]
+        text = fold(unwrapped(about + excerpt.lines))
         if all(each in text for each in phrases):
             lines = [n for each in phrases for place in excerpt.lines_with(each) for n in place]
             thought = fold(excerpt.view.thought)

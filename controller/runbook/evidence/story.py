@@ -109,12 +109,10 @@ def _failure(ran: Steps, fixes: list[int], scores: Floats) -> int | None:
 
 def _check(ran: Steps, after: int, failure: int | None) -> int | None:
     """What failed, run again with success; or else tests; or else anything that was tried."""
-    passed = {n: step.action for n, step in ran.items() if n > after and not step.error}
-    # A pipe to `head` hides the exit status.
-    started = [n for n in passed if not commands.is_stumble(ran[n].summary)]
-    tried = [n for n in started if commands.trial(passed[n])]
+    passed = {n: s.action for n, s in ran.items() if n > after and not (s.error or s.ends_badly)}
+    tried = [n for n in passed if commands.trial(passed[n])]
     failed = "" if failure is None else ran[failure].action
-    again = [n for n in started if passed[n] == failed]
+    again = [n for n in passed if passed[n] == failed]
     again += [n for n in tried if commands.subject(passed[n]) == commands.subject(failed)]
     tests = [n for n in tried if commands.runs_tests(passed[n])]
     return next(iter(again or tests or tried), None)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from runbook.errors import RunbookError
+from runbook.errors import RunbookError, UsageError
 from runbook.search.analysis import Field
 from runbook.search.catalog import Catalog, Floats, Ints
 from runbook.search.looks import resemblance
@@ -30,6 +30,10 @@ class Filter:
     outcome: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and in_utc(self.since) > in_utc(self.until):
+            raise UsageError("`since` is later than `until`: swap them.")
 
 
 class Haystack:

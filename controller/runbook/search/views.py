@@ -21,7 +21,17 @@ _FIELD = re.compile(r"(?:text|combo|list)box '[^']{1,60}'")
 _EDIT = re.compile(r"\b(?:str_replace|apply_patch|old_str(?:ing)?|sed -i)\b")
 _DIGITS = re.compile(r"\d+")
 _RECORD_IN_PATH = re.compile(r"[^/]*\d[^/]*")
-_ERROR_LINE = re.compile(r"^.*(?:Error|Exception|error|FAILED|[Ff]atal|failed|not found)\b.*", re.M)
+_ERROR_LINE = re.compile(
+    r"^(?! *note:).*(?:(?:Error|Exception|error|ERROR|FAILED|[Ff]atal|failed|not found)\b"
+    r"|\.(?:exceptions|errors)\.\w+:).*",
+    re.MULTILINE,
+)
+# A pipe hides a command's exit status, but not its last words.
+_BAD_ENDING = re.compile(
+    r"\b[1-9]\d* (?:failed|errors? in)\b|^FAILED\b|^[\w.]*Error:|No such file or directory"
+    r"|command not found|No module named",
+    re.MULTILINE,
+)
 
 
 class Step(msgspec.Struct, omit_defaults=True, gc=False):
@@ -42,6 +52,8 @@ class Step(msgspec.Struct, omit_defaults=True, gc=False):
     images: list[str] = []
     operation: str = ""
     paths: list[str] = []
+    ends_badly: bool = False
+    """Whether a command's output ends as a failure's does, whatever its exit status."""
 
 
 class View(msgspec.Struct, omit_defaults=True, gc=False):
@@ -115,7 +127,8 @@ def _page(tree: str) -> tuple[str, str, str, list[Block]]:
 def _controls(content: str) -> Iterator[str]:
     for line in map(str.lstrip, content.split("\n")):
         if line.startswith(_CONTROLS):
-            yield line.partition("': ")[0][:120]
+            name, end, _ = line.partition("': ")
+            yield one_line(name + end[:1], 120)
         elif line.startswith("row: "):
             yield from _FIELD.findall(line)
 
@@ -179,5 +192,8 @@ def _text_view(state: dict[str, Any]) -> View:
     if state.get("error"):
         last_lines = "\n".join(line[:300] for line in text[-4000:].split("\n"))
         step.error = one_line([step.summary, *_ERROR_LINE.findall(last_lines)][-1], 160) or "failed"
+    if step.operation == "run":
+        ending = "\n".join(text[-600:].rstrip().split("\n")[-3:])
+        step.ends_badly = _BAD_ENDING.search(ending) is not None
     output = Part.CONTENT if is_message else Part.OUTPUT
     return View(step, [*text_blocks(action, Part.ACTION), *text_blocks(text, output)])

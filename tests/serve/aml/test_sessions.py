@@ -156,7 +156,7 @@ def test_a_forgotten_session_can_be_added_again(scope):
 
 
 def test_states_are_not_kept_without_their_receipt(scope, monkeypatch):
-    def full_disk(*_):
+    def full_disk(*_, **__):
         raise OSError
 
     monkeypatch.setattr(scope, "mark", full_disk)
