@@ -21,7 +21,8 @@ def _expired(scope: Scope, before: float) -> set[str]:
 
 
 def _forget(memory: Memory, ids: set[str]) -> None:
-    if len(ids) == len(memory.scope.entries()):
+    stored = {entry.trajectory.id for entry in memory.scope.entries()}
+    if stored <= ids:
         memory.forget_scope()
-    elif ids:
-        memory.forget(*ids)
+    elif expired := stored & ids:
+        memory.forget(*expired)
