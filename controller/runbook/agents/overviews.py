@@ -89,7 +89,7 @@ class Overviews:
         return self._topics(
             (place[2].action, place)
             for place in self._steps
-            if place[2].operation == "run" and not (place[2].error or place[2].ends_badly)
+            if place[2].operation == "run" and place[2].worked
         )
 
     @cached_property

@@ -106,10 +106,12 @@ class Excerpt:
 
     def beyond_header(self) -> list[str]:
         """A page's action, error and address, whole, where the header has only their start."""
+        if not self.is_page:
+            return []
         step = self.view.step
         facts = {"action": step.action, "error": step.error, "url": unquote(step.url)}
         cut = {name: fact for name, fact in facts.items() if fact not in self.header}
-        return [f"{name}: {one_line(fact, 2000)}" for name, fact in cut.items() if self.is_page]
+        return [f"{name}: {one_line(fact, 2000)}" for name, fact in cut.items()]
 
     def lines_with(self, phrase: str) -> list[list[int]]:
         """Where a folded phrase stands: on one line or, failing that, across two."""

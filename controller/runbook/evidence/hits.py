@@ -78,9 +78,7 @@ def search(
             found.more = True
             break
         excerpt = Excerpt.of(haystack, state)
-        about = [excerpt.header, *excerpt.beyond_header(), excerpt.view.thought]
-        text = fold(unwrapped(about + excerpt.lines))
-        if all(each in text for each in phrases):
+        if not phrases or _holds(excerpt, phrases):
             lines = [n for each in phrases for place in excerpt.lines_with(each) for n in place]
             thought = fold(excerpt.view.thought)
             for each in () if lines else filter(thought.__contains__, phrases):
@@ -89,6 +87,12 @@ def search(
             found.hits.append(_hit(excerpt, blocks, int(visits[page])))
             pages.add(page)
     return found
+
+
+def _holds(excerpt: Excerpt, phrases: list[str]) -> bool:
+    about = [excerpt.header, *excerpt.beyond_header(), excerpt.view.thought]
+    text = fold(unwrapped(about + excerpt.lines))
+    return all(phrase in text for phrase in phrases)
 
 
 def _may_hold(haystack: Haystack, phrases: list[str]) -> NDArray[np.bool_]:

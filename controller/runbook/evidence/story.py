@@ -109,7 +109,7 @@ def _failure(ran: Steps, fixes: list[int], scores: Floats) -> int | None:
 
 def _check(ran: Steps, after: int, failure: int | None) -> int | None:
     """What failed, run again with success; or else tests; or else anything that was tried."""
-    passed = {n: s.action for n, s in ran.items() if n > after and not (s.error or s.ends_badly)}
+    passed = {n: step.action for n, step in ran.items() if n > after and step.worked}
     tried = [n for n in passed if commands.trial(passed[n])]
     failed = "" if failure is None else ran[failure].action
     again = [n for n in passed if passed[n] == failed]

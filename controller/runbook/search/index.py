@@ -78,15 +78,14 @@ class Index:
             database.checkpoint()
         return database
 
-    def before_write(self) -> None:
+    def before_write(self, status: Status) -> None:
         """A write would hide that the record was restored from a backup."""
-        if status := self.scope.status():
-            # A damaged index will be made anew in any case.
-            with suppress(DamageError):
-                with self._open(status.folder).read() as connection:
-                    is_ahead = schema.progress(connection).generation > status.generation
-                if is_ahead:
-                    self.catch_up()
+        # A damaged index will be made anew in any case.
+        with suppress(DamageError):
+            with self._open(status.folder).read() as connection:
+                is_ahead = schema.progress(connection).generation > status.generation
+            if is_ahead:
+                self.catch_up()
 
     def rebuild(self, analyser: Analyser = analyse_here) -> None:
         """Start from the record again, whatever state the file is in."""

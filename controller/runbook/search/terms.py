@@ -28,7 +28,6 @@ _UNSPACED = f"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af{_EMOJI}"
 # India's scripts write vowels as marks, which are no letters to a regex.
 _INDIC = "\u0900-\u0963\u0966-\u0dff"
 _RUNS = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_INDIC}])+)")
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _IDENTIFIER_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 # With the vowel marks of Hebrew and Arabic, which most writers leave out. Russian's short i stays.
 _ACCENTS = re.compile(
@@ -59,7 +58,7 @@ def terms_by_word(text: str) -> list[tuple[str, ...]]:
 def own_terms(text: str) -> set[str]:
     """Those that it has in any case of its letters, which is not so of an identifier's parts."""
     by_word = terms_by_word(text)
-    unspaced = {term for found in by_word for term in found if _IS_UNSPACED(term)}
+    unspaced = {term for term in chain(*by_word) if (run := _RUNS.match(term)) and run[1]}
     return unspaced | {found[0] for found in by_word if found}
 
 

@@ -55,6 +55,10 @@ class Step(msgspec.Struct, omit_defaults=True, gc=False):
     ends_badly: bool = False
     """Whether a command's output ends as a failure's does, whatever its exit status."""
 
+    @property
+    def worked(self) -> bool:
+        return not (self.error or self.ends_badly)
+
 
 class View(msgspec.Struct, omit_defaults=True, gc=False):
     step: Step

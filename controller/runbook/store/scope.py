@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 class Follower(Protocol):
     """Something derived from a scope's record."""
 
-    def before_write(self) -> None: ...
+    def before_write(self, status: Status) -> None: ...
 
 
 class Scope:
@@ -68,9 +68,9 @@ class Scope:
     def transaction(self) -> Iterator[tuple[sqlite3.Connection, int]]:
         """Makes the writes inside it, such as a trajectory and its mark, all or nothing."""
         with self.store.database.write() as connection:
-            for follower in () if self._depth else list(self.followers):
-                follower.before_write()
             if status := self.status():
+                for follower in () if self._depth else list(self.followers):
+                    follower.before_write(status)
                 number = status.number
             else:
                 insert = "INSERT INTO scopes (name, folder) VALUES (?, ?)"

@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import abstractmethod
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -59,9 +60,7 @@ class Query(Filters, Tool):
         # These can quote a model or its server, so they go inside the data.
         warnings = [Item(type="text", value=one_line(text, 200)) for text in evidence.warnings[:2]]
         if not evidence.items:
-            if warnings and not memory.complaints(self.only()):
-                return replies.framed(warnings, ["There is no evidence, for the reason given."])
-            return _nothing(memory, self)
+            return _nothing(memory, self, warnings)
         items, remarks = replies.fitted(evidence.items, self.budget)
         made = f"Made in {evidence.mode} mode" + f", as {mode} mode failed" * bool(
             evidence.fallback
@@ -163,12 +162,15 @@ class Remember(Tool):
         return [TextContent(text=f"Remembered as {id}{masked}.")]
 
 
-def _nothing(memory: Memory, filters: Filters) -> list[ContentBlock]:
+def _nothing(memory: Memory, filters: Filters, warnings: Sequence[Item] = ()) -> list[ContentBlock]:
     """Says why, since a model can only guess at the names of projects and sources."""
     if not memory.scope.has_been_used():
         return replies.framed([], [EMPTY])
     only = filters.only()
-    if only == Filter() or not (complaints := memory.complaints(only)):
+    complaints = memory.complaints(only)
+    if warnings and not complaints:
+        return replies.framed(list(warnings), ["There is no evidence, for the reason given."])
+    if only == Filter() or not complaints:
         return replies.framed([], ["Nothing matches: try other words."])
     # They name what is stored, so they go inside the data.
     said = [Item(type="text", value=complaint) for complaint in complaints]
