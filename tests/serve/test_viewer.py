@@ -169,6 +169,19 @@ def test_a_question_takes_an_image_a_budget_and_filters(page):
     expect(page.get_by_role("alert")).to_contain_text("not an image")
 
 
+def test_a_refusal_may_come_before_its_view_is_drawn(page):
+    expect(page.get_by_label("Question")).to_be_visible()
+    held = []
+    page.route("**/api/store?", lambda route: held.append(route))
+    with page.expect_request_finished(lambda request: "/api/query" in request.url):
+        ask(page, " ")
+    page.evaluate("new Promise(requestIdleCallback)")
+    while not held:
+        page.wait_for_timeout(10)
+    held.pop().continue_()
+    expect(page.get_by_role("alert")).to_contain_text("question is empty")
+
+
 def test_stepping_through_a_web_run(page):
     visit(page, "trajectory", scope="demo", id="complete-milestone", step=3)
     expect(page.locator(".step")).to_contain_text("Went from Milestone 2.4")

@@ -17,10 +17,17 @@ function base64(file) {
 }
 
 /** `attached` only marks, in the address, that an image went with the question. */
+async function query({ attached, ...fields }, file) {
+  return evidence(fields, await post("query", { ...fields, image: file && (await base64(file)) }));
+}
+
+/** The answer has its element from the start, since the reply may come before the view is drawn. */
 function start(params, file) {
-  const { attached, ...fields } = params;
-  const reply = (async () => post("query", { ...fields, image: file && (await base64(file)) }))();
-  answers.set(href("ask", params), { reply, file });
+  const place = el("div", el("p.empty.waiting", { role: "status" }, "Looking…"));
+  query(params, file)
+    .catch((error) => problem(error.message))
+    .then((drawn) => place.replaceChildren(drawn));
+  answers.set(href("ask", params), { place, file });
 }
 
 function submit(scope, { image, ...fields }) {
@@ -39,14 +46,7 @@ function result(params) {
     if (params.mode !== "fast") return empty("This mode calls a model: press Ask to run it.");
     start(params);
   }
-  const answer = answers.get(key);
-  if (answer.drawn) return answer.drawn;
-  const waiting = el("p.empty.waiting", { role: "status" }, "Looking…");
-  answer.reply
-    .then((found) => evidence(params, found))
-    .catch((error) => problem(error.message))
-    .then((drawn) => waiting.replaceWith((answer.drawn = drawn)));
-  return waiting;
+  return answers.get(key).place;
 }
 
 export async function ask(params, store) {
