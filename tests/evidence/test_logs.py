@@ -38,6 +38,11 @@ def test_a_hit_in_a_huge_output_shows_the_matching_part(holding):
     assert "$ make" in text and "warning: libfrob is deprecated" in text
 
 
+def test_output_with_no_command_gets_no_prompt(holding):
+    text = holding(run("build", tool("run", None, "libfrob is deprecated"))).query("libfrob").text
+    assert "\nlibfrob is deprecated" in text
+
+
 def test_named_steps_are_shown_and_actions_are_counted(holding):
     moves = [tool("", "left" if n % 3 else "up", f"You are in room {n * 7}.") for n in range(60)]
     memory = holding(run("maze", *moves))

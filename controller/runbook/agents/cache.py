@@ -70,8 +70,6 @@ class Cache:
             about += [f"thought: {' '.join(view.thought.split())}"] if view.thought else []
             about += [f"screenshot: screenshots/{name}" for name in view.step.images]
             yield from (f"\n{index}:0|{line}" for line in about)
-            lines = excerpt.lines
-            if excerpt.command and view.step.operation == "run":
-                lines = [f"$ {excerpt.command}", *lines[1:]]
-            yield "".join([f"\n{index}:{n}|{line}" for n, line in enumerate(lines, 1)])
+            lines = enumerate(excerpt.shown_lines, 1)
+            yield "".join([f"\n{index}:{n}|{line}" for n, line in lines])
         yield "\n"

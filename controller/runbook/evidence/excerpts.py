@@ -78,6 +78,13 @@ class Excerpt:
         return self.lines[0] if self.lines and self.view.blocks[0][0] == Part.ACTION else ""
 
     @cached_property
+    def shown_lines(self) -> list[str]:
+        """Its lines as they are written, with a prompt before a shell's command."""
+        if self.command and self.view.step.operation == "run":
+            return [f"$ {self.command}", *self.lines[1:]]
+        return self.lines
+
+    @cached_property
     def header(self) -> str:
         step = self.view.step
         if not self.is_page:
@@ -155,12 +162,8 @@ class Excerpt:
         return written
 
     def _marked(self, number: int, is_new: bool) -> str:
-        line = self.lines[number]
-        if is_new:
-            return line.replace(line.lstrip(), f"+ {line.lstrip()}", 1)
-        if number == 0 and self.view.step.operation == "run":
-            return f"$ {line}"
-        return line
+        line = self.shown_lines[number]
+        return line.replace(line.lstrip(), f"+ {line.lstrip()}", 1) if is_new else line
 
     def _gap(self, numbers: list[int], elsewhere: Mapping[str, str]) -> str:
         """Says how many lines are left out, and where the same lines are quoted."""
