@@ -88,6 +88,13 @@ def test_wrong_arguments(memory, options):
         memory.query("cart", **options)
 
 
+@pytest.mark.parametrize("project", [None, "absent"])
+def test_a_missing_image_is_refused_whatever_the_haystack_holds(memory, tmp_path, project):
+    memory.insert(run("a", "Cart"))
+    with pytest.raises(UsageError, match=r"gone\.png is missing"):
+        memory.query("cart", tmp_path / "gone.png", project=project)
+
+
 def test_limits_far_above_what_there_is(memory):
     memory.insert(run("a", "Cart"))
     vast = 10**30

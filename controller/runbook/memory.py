@@ -13,7 +13,13 @@ from runbook.agents import erasing
 from runbook.agents.trace import Trace, Traces, keep
 from runbook.errors import RunbookError, UsageError
 from runbook.evidence import assembly, browsing, fast, hits
-from runbook.evidence.inquiry import DEFAULT_BUDGET, DEFAULT_IMAGES, DEFAULT_STATES, Inquiry
+from runbook.evidence.inquiry import (
+    DEFAULT_BUDGET,
+    DEFAULT_IMAGES,
+    DEFAULT_STATES,
+    Inquiry,
+    checked_look,
+)
 from runbook.evidence.model import Evidence
 from runbook.evidence.passages import Passage, passages
 from runbook.search import filtering
@@ -104,12 +110,13 @@ class Memory:
         try:
             with self.index.reading(only) as haystack:
                 trace.warnings += filtering.complaints(haystack, only)
-                inquiry = None
+                inquiry, picture = None, Path(image) if image else None
                 if haystack is not None and len(haystack):
-                    picture = Path(image) if image else None
                     inquiry = Inquiry(haystack, trace.question, picture, budget, images, max_states)
                     trace.reads(haystack)
                     evidence = _fast(inquiry) if mode == "fast" else evidence
+                elif picture:
+                    checked_look(picture)
             if inquiry and mode != "fast":
                 evidence = self._with_model(inquiry, mode, trace)
             if inquiry and evidence.mode == "fast" and not evidence.items:

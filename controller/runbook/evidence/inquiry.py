@@ -17,6 +17,15 @@ DEFAULT_IMAGES = 4
 DEFAULT_STATES = 20
 
 
+def checked_look(image: Path) -> bytes:
+    if is_usable(image) and (found := look(image)):
+        return found
+    raise UsageError(
+        f"{image} is missing or is not an image of at most "
+        f"{MAX_BYTES // 10**6} MB and {MAX_PIXELS // 10**6} megapixels."
+    )
+
+
 @dataclass
 class Inquiry:
     haystack: Haystack
@@ -27,12 +36,7 @@ class Inquiry:
     max_states: int = DEFAULT_STATES
 
     def __post_init__(self) -> None:
-        self._look = look(self.image) if self.image and is_usable(self.image) else b""
-        if self.image and not self._look:
-            raise UsageError(
-                f"{self.image} is missing or is not an image of at most "
-                f"{MAX_BYTES // 10**6} MB and {MAX_PIXELS // 10**6} megapixels."
-            )
+        self._look = checked_look(self.image) if self.image else b""
 
     @property
     def characters(self) -> int:
