@@ -15,6 +15,8 @@ EDIT = {"old_string": "a\nb", "new_string": "a\nc"}
         ("shell", '{"command": ["bash", "-lc", "a | b"]}', "a | b", "run", None),
         ("shell", {"command": ["ls", "my files"]}, "ls 'my files'", "run", None),
         ("Edit", {"file_path": "a.py"} | EDIT, "a.py\n a\n-b\n+c", "edit", ["a.py"]),
+        ("Edit", EDIT | {"replace_all": False}, " a\n-b\n+c", "edit", None),
+        ("Edit", EDIT | {"replace_all": True}, " a\n-b\n+c\n(at every occurrence)", "edit", None),
         ("MultiEdit", {"path": "a.py", "edits": [EDIT]}, "a.py\n a\n-b\n+c", "edit", ["a.py"]),
         ("Write", {"file_path": "a.py", "content": "x\ny\n"}, "a.py\n+x\n+y", "edit", ["a.py"]),
         ("apply_patch", PATCH, PATCHED, "edit", ["a.py", "b.py"]),

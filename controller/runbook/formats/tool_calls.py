@@ -123,6 +123,8 @@ def _changes(arguments: dict[str, Any]) -> Iterator[str]:
         if isinstance(edit, dict):
             old, new = (_first(edit, keys) or "" for keys in (_OLD_KEYS, _NEW_KEYS))
             yield from changed_lines(_compact(old), _compact(new))
+            if edit.get("replace_all") is True:
+                yield "(at every occurrence)"
 
 
 def _patch(text: str, operation: str | None) -> Asked | None:

@@ -14,7 +14,7 @@ from runbook.store import Scope
 
 KIND = "file"
 # Raise it when a reader changes what it makes of a file: every file is then read again.
-READERS_VERSION = 3
+READERS_VERSION = 4
 
 
 class Seen(msgspec.Struct, omit_defaults=True):
