@@ -12,20 +12,32 @@ START = r"(?:^\d+:\d+\| *(?:\$ |\d+[→\t] *)?)"
 
 def grep(pattern, file, most):
     """For each file, or only that one, `STATE:LINE` of its first matches."""
-    rest = ["-iH", f"-m{most}", f"./{file}", "-e"]
-    try:
-        boundary = r"(?-u:\b)" if pattern.isascii() else r"\b"
-        output, status = output_of(["rg", "-aN", *rest, _on_text(pattern, boundary)], FOLDER)
-    except FileNotFoundError:
-        output, status = output_of(["grep", "-arP", *rest, _on_text(pattern, r"\b")], FOLDER)
-    if status not in (0, 1):
-        sys.exit(1)
+    boundary = r"(?-u:\b)" if pattern.isascii() else r"\b"
+    options = ["-H", f"-m{most}", f"./{file}"]
+    output = _matching(options, _on_text(pattern, boundary), _on_text(pattern, r"\b"))
     found = {}
     for line in output.split(b"\n"):
         name, _, place = line[2 : line.find(b"|")].partition(b":")
         if place[:1].isdigit():
             found.setdefault(name, []).append(place)
     return found
+
+
+def in_thought(pattern, file, state):
+    """The part of a state's thought around its first match, if it has one."""
+    whole = rf"^{state}:0\|thought: .*?(?:{pattern}).{{0,50}}"
+    output = _matching(["-o", f"./{file}"], whole, whole)
+    return output.decode(errors="replace").rstrip("\n").partition("|thought: ")[2][-200:]
+
+
+def _matching(options, for_ripgrep, for_grep):
+    try:
+        output, status = output_of(["rg", "-aiN", *options, "-e", for_ripgrep], FOLDER)
+    except FileNotFoundError:
+        output, status = output_of(["grep", "-airP", *options, "-e", for_grep], FOLDER)
+    if status not in (0, 1):
+        sys.exit(1)
+    return output
 
 
 def fitted(matches, most):

@@ -109,6 +109,11 @@ def test_a_search_finds_what_is_there_and_no_more(sh, search, expected):
     assert (states(output), "exit status" in output) == (expected, False)
 
 
+@pytest.mark.parametrize("search", ["--regex 'sec.nd th|absent'", "--phrase 'second thoughts'"])
+def test_a_hit_deep_in_a_thought_shows_that_part(sh, search):
+    assert "Well. Second thoughts" in sh(f"search {search}")
+
+
 def test_a_phrase_may_be_copied_from_a_shown_line(sh):
     line = re.search(r"combobox '[^']*' value='critical'", sh("show report-defect:3"))[0]
     assert line in sh(f'search --phrase "{line}"')
