@@ -24,6 +24,10 @@ class Allowance:
     def seconds_left(self) -> float:
         return self._settings.max_seconds - (self._clock() - self._started)
 
+    def seconds_for_commands(self) -> float:
+        """A command must not use up the time that the model needs to submit."""
+        return self._settings.max_seconds * WRAP_UP_SHARE - (self._clock() - self._started)
+
     def must_submit(self, max_turns: int) -> bool:
         """Whether the next call should be the one that submits."""
         return len(self._trace.turns) + 1 >= max_turns or self._spent() > WRAP_UP_SHARE

@@ -1,6 +1,6 @@
 """The built-in agent: a model with a shell in the workspace."""
 
-from runbook.agents.allowance import WRAP_UP_SHARE
+from runbook.agents.allowance import Allowance
 from runbook.agents.loop import Action, Loop
 from runbook.agents.workspace import Workspace
 from runbook.evidence.model import Evidence
@@ -8,14 +8,10 @@ from runbook.llm import Endpoint, Part
 from runbook.settings import Settings
 
 
-def actions(workspace: Workspace, settings: Settings) -> dict[str, Action]:
-    # A command must not use up the time that the model needs to submit.
-    wrap_up = workspace.clock() + settings.max_seconds * WRAP_UP_SHARE
-
+def actions(workspace: Workspace, settings: Settings, allowance: Allowance) -> dict[str, Action]:
     def shell(command: str) -> list[Part]:
-        return [
-            workspace.shell(command, min(settings.command_seconds, wrap_up - workspace.clock()))
-        ]
+        seconds = min(settings.command_seconds, allowance.seconds_for_commands())
+        return [workspace.shell(command, seconds)]
 
     return {
         "shell": Action(
@@ -32,7 +28,7 @@ def actions(workspace: Workspace, settings: Settings) -> dict[str, Action]:
 
 
 def run(workspace: Workspace, endpoint: Endpoint, settings: Settings) -> Evidence:
-    loop = Loop(
-        settings, workspace.referee, workspace.trace, actions(workspace, settings), workspace.clock
-    )
+    allowance = Allowance(settings, workspace.trace, workspace.clock)
+    tools = actions(workspace, settings, allowance)
+    loop = Loop(workspace.referee, workspace.trace, allowance, tools)
     return loop.run(endpoint, workspace.briefing, settings.max_turns)

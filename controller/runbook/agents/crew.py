@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from runbook.agents import builtin, codex
+from runbook.agents.allowance import Allowance
 from runbook.agents.briefing import Briefing, brief
 from runbook.agents.cache import Cache
 from runbook.agents.learning import Learner, Notes
@@ -64,7 +65,7 @@ class Crew:
         trace.setup["model"] = self.endpoint.model
         if mode == "quick":
             briefing = self.brief(inquiry, "quick", trace)
-            loop = Loop(self.settings, Referee(inquiry, mode, trace), trace, {})
+            loop = Loop(Referee(inquiry, mode, trace), trace, Allowance(self.settings, trace), {})
             return loop.run(self.endpoint, briefing, min(QUICK_TURNS, self.settings.max_turns))
         with self.workspace(inquiry, self.settings.agent, trace) as workspace:
             run = codex.run if self.settings.agent == "codex" else builtin.run

@@ -15,7 +15,6 @@ from runbook.errors import RunbookError
 from runbook.evidence.model import Evidence
 from runbook.llm import Conversation, Endpoint, Part, Reply, Tool, ToolCall
 from runbook.llm.messages import text_of
-from runbook.settings import Settings
 
 MAX_CALLS_PER_TURN = 8
 NO_IMAGES = "The model takes no images, so it saw none."
@@ -48,16 +47,10 @@ class Action:
 
 class Loop:
     def __init__(
-        self,
-        settings: Settings,
-        referee: Referee,
-        trace: Trace,
-        actions: Mapping[str, Action],
-        clock: Callable[[], float] = time.monotonic,
+        self, referee: Referee, trace: Trace, allowance: Allowance, actions: Mapping[str, Action]
     ) -> None:
         self._referee, self._trace = referee, trace
-        self._actions = actions
-        self._allowance = Allowance(settings, trace, clock)
+        self._allowance, self._actions = allowance, actions
 
     def run(self, endpoint: Endpoint, briefing: Briefing, max_turns: int) -> Evidence:
         tools = [action.tool(name) for name, action in self._actions.items()]

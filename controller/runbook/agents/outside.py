@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 
 from runbook.agents import builtin
+from runbook.agents.allowance import Allowance
 from runbook.agents.briefing import Briefing
 from runbook.agents.loop import SUBMIT, Loop
 from runbook.agents.submission import Referee
@@ -31,9 +32,9 @@ class Outside:
     ) -> None:
         self.briefing, self.referee = briefing, referee
         # A person's reading is not timed.
-        settings = settings.model_copy(update={"max_seconds": math.inf})
-        self._actions = builtin.actions(workspace, settings) if workspace else {}
-        self._loop = Loop(settings, referee, trace, self._actions)
+        allowance = Allowance(settings.model_copy(update={"max_seconds": math.inf}), trace)
+        self._actions = builtin.actions(workspace, settings, allowance) if workspace else {}
+        self._loop = Loop(referee, trace, allowance, self._actions)
         self._max_turns = settings.max_turns
         self._characters = len(briefing.instructions) + len(briefing.message)
         self._last_answer = time.monotonic()
