@@ -31,11 +31,6 @@ def write(data: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def last_words(text: str) -> None:
-    with suppress(OSError):
-        print(text, file=sys.stderr, flush=True)
-
-
 class Keeper:
     def __init__(self, order: dict[str, Any]) -> None:
         self._order = order
@@ -43,6 +38,7 @@ class Keeper:
         self._terminated = False
         self._changing = threading.Lock()  # held while the container is made and started
         self._made: tuple[APIClient, str] | None = None
+        self._trouble = ""
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_terminated", True))
@@ -51,8 +47,16 @@ class Keeper:
             if self._done.wait(POLL_SECONDS):
                 break
         self._changing.acquire()
-        if self._made:
-            remove(*self._made)
+        # The host reports only the last line, and a gone engine is the cause of a broken stream.
+        last_words = self._trouble
+        try:
+            if self._made:
+                remove(*self._made)
+        except OSError:
+            last_words = engine.GONE
+        if last_words:
+            with suppress(OSError):
+                print(last_words, file=sys.stderr, flush=True)
 
     def _in_background(self, work: Callable[[], None]) -> None:
         def report_and_finish() -> None:
@@ -62,7 +66,7 @@ class Keeper:
                 with suppress(OSError):
                     write(encode({"kind": "error", "text": str(error)}))
             except OSError as error:
-                last_words(printable(str(error)))
+                self._trouble = printable(str(error))
             finally:
                 self._done.set()
 
@@ -112,9 +116,6 @@ def remove(api: APIClient, container: str) -> None:
             return
         except APIError:  # the engine is removing it already
             time.sleep(POLL_SECONDS)
-        except OSError:
-            last_words(engine.GONE)
-            return
 
 
 if __name__ == "__main__":
