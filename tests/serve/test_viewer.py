@@ -109,6 +109,16 @@ def ask(page, question):
     page.keyboard.press("Enter")
 
 
+def held_draw(page, act):
+    """Holds back the first request of the view that the act leads to."""
+    held = []
+    page.route("**/api/store?", lambda route: route.continue_() if held else held.append(route))
+    act()
+    while not held:
+        page.wait_for_timeout(10)
+    return held[0]
+
+
 def fetch(address, path="", body=None, **headers):
     """Sends the path as it is, with no dots resolved."""
     url = urlsplit(address)
@@ -171,15 +181,22 @@ def test_a_question_takes_an_image_a_budget_and_filters(page):
 
 def test_a_refusal_may_come_before_its_view_is_drawn(page):
     expect(page.get_by_label("Question")).to_be_visible()
-    held = []
-    page.route("**/api/store?", lambda route: held.append(route))
     with page.expect_request_finished(lambda request: "/api/query" in request.url):
-        ask(page, " ")
+        held = held_draw(page, lambda: ask(page, " "))
     page.evaluate("new Promise(requestIdleCallback)")
-    while not held:
-        page.wait_for_timeout(10)
-    held.pop().continue_()
+    held.continue_()
     expect(page.get_by_role("alert")).to_contain_text("question is empty")
+
+
+def test_a_view_that_was_left_does_not_change_the_scope_shown(page):
+    expect(page.get_by_label("Question")).to_be_visible()
+    held = held_draw(page, lambda: visit(page, "traces", scope="coding"))
+    visit(page, "trajectories", scope="demo")
+    expect(page.locator(".facts")).to_have_text("11 trajectories")
+    with page.expect_request_finished(lambda request: request == held.request):
+        held.continue_()
+    page.evaluate("new Promise(requestIdleCallback)")
+    expect(page.get_by_label("Scope")).to_have_value("demo")
 
 
 def test_stepping_through_a_web_run(page):

@@ -28,9 +28,10 @@ function drawFrame(view, scope) {
   document.title = `${TABS[tab] ?? "Not found"} · ${scope ?? "no scope"} · runbook`;
 }
 
-async function content() {
+async function content(turn) {
   const { view, params } = current();
   if (!store?.scope || view !== "trajectory") store = await get("store");
+  if (turn !== latest) return null;
   params.scope ??= store.scope;
   drawFrame(view, params.scope);
   if (!params.scope) return empty(`${store.folder} is empty: add logs with \`runbook ingest\`.`);
@@ -41,7 +42,7 @@ async function content() {
 async function draw() {
   const turn = ++latest;
   main.ariaBusy = "true";
-  const drawn = await content().catch((error) => problem(error.message));
+  const drawn = await content(turn).catch((error) => problem(error.message));
   if (turn !== latest) return;
   const focused = main.contains(document.activeElement) && document.activeElement.id;
   const scroll = history.state?.scroll ?? 0;
