@@ -212,11 +212,12 @@ def test_the_tokens_are_capped(ask):
 
 
 def test_the_time_is_capped_in_a_command_and_in_a_call(ask):
-    with in_turn(shell("sleep 600")) as model, pytest.raises(RunbookError, match="its limits"):
+    too_late = r"did not answer in time|its limits"
+    with in_turn(shell("sleep 600")) as model, pytest.raises(RunbookError, match=too_late):
         ask(model, max_seconds=3)
     released = threading.Event()
     with ScriptedModel(lambda request: released.wait(60) and Say("late")) as model:
-        with pytest.raises(RunbookError, match=r"did not answer in time|its limits"):
+        with pytest.raises(RunbookError, match=too_late):
             ask(model, max_seconds=2)
         released.set()
 

@@ -1,4 +1,3 @@
-import socket
 import time
 from collections import defaultdict
 
@@ -10,6 +9,7 @@ from runbook.bench.aml_client import ServiceError, chunks, own_service
 from runbook.store import Store
 from tests.support.aml import KEY, said, served
 from tests.support.cli import runbook, runbook_json
+from tests.support.ports import dead_address
 
 
 def toy(fault=None):
@@ -99,9 +99,8 @@ def test_a_wide_fault_fails_several(fault, checks):
 
 
 def test_a_wrong_address_gets_one_sentence():
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+    with dead_address() as address:
+        url = f"http://{address}"
         assert "does not answer" in runbook("bench", "aml-check", url, status=1).stderr
     assert "http(s)://" in runbook("bench", "aml-check", "nonsense", status=2).stderr
 

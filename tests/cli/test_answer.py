@@ -2,6 +2,7 @@
 
 from tests.support.agents import QUESTION, SCREENSHOT, model_flags, no_sandbox, store  # noqa: F401
 from tests.support.cli import runbook, runbook_json
+from tests.support.ports import dead_address
 from tests.support.scripted_agent import submit
 from tests.support.scripted_model import Fail, Say, ScriptedModel
 
@@ -40,9 +41,9 @@ def test_an_answer_needs_a_model(store):
 
 
 def test_an_unreachable_model_is_one_sentence(store):
-    with ScriptedModel(agent_and_reader) as model:
-        flags = ["--store", store, "--mode", "quick", *model_flags(model)]
-    done = runbook("query", QUESTION, *flags, status=1)
+    with dead_address() as address:
+        flags = ["--mode", "quick", "--model", "m", "--base-url", f"http://{address}/v1"]
+        done = runbook("query", QUESTION, "--store", store, *flags, status=1)
     (line,) = done.stderr.splitlines()
     assert "cannot be reached" in line
     assert not done.stdout

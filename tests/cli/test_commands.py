@@ -15,6 +15,7 @@ from runbook import Memory, State, Trajectory
 from runbook.recalled import NOTICE
 from tests.support.cli import COMMAND, runbook, runbook_json
 from tests.support.logs import data_uri
+from tests.support.ports import dead_address
 from tests.support.scripted_model import Say, ScriptedModel
 from tests.support.stores import confined, page, run
 
@@ -171,10 +172,9 @@ def test_help_cuts_no_summary_short(group, monkeypatch):
 
 
 def test_a_model_that_cannot_be_reached():
-    with ScriptedModel(lambda _: Say("OK")) as model:
-        address = model.base_url
-    flags = ["--mode", "quick", "--model", "scripted", "--base-url", address]
-    assert address in confined("query", "cart", *flags, status=1).stderr
+    with dead_address() as address:
+        flags = ["--mode", "quick", "--model", "scripted", "--base-url", f"http://{address}/v1"]
+        assert address in confined("query", "cart", *flags, status=1).stderr
 
 
 def test_a_question_may_start_with_a_hyphen_and_hold_any_bytes():

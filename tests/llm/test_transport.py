@@ -1,10 +1,10 @@
-import socket
 import threading
 import traceback
 
 import pytest
 
 from runbook.llm import Endpoint, ModelError, ask, probe
+from tests.support.ports import dead_address
 from tests.support.scripted_model import Call, Fail, Raw, Say, ScriptedModel
 
 KEY = "plain-words-as-a-canary"
@@ -56,9 +56,7 @@ def test_a_passing_failure_is_retried():
 
 
 def test_an_unreachable_server():
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{closed.getsockname()[1]}"
+    with dead_address() as address:
         assert "cannot be reached" in failure(f"http://{address}/v1", retries=0)
         with pytest.raises(ModelError, match=r"//me:\[masked\]@.* cannot be reached"):
             probe(Endpoint(model="m", base_url=f"http://me:hunter2@{address}/v1"))

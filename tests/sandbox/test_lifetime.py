@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from runbook_sandbox import Pool, Sandbox, SandboxError, Spec
+from runbook_sandbox.folder import locked
 from tests.support.sandboxes import require
 
 CONTROLLER = """
@@ -117,6 +118,9 @@ def test_a_dead_controllers_folder_is_swept_and_others_are_kept(monkeypatch, tmp
             p.stdout.readline()
             (dead,) = set(tmp_path.iterdir()) - kept
         eventually(lambda: not processes(dead))
+        # A child that was still starting may hold the lock a little longer.
+        with contextlib.suppress(FileNotFoundError), locked(dead):
+            pass
         sweeper = Sandbox(spec)
         sweeper.wait_until_ready()
         sweeper.close(wait=True)

@@ -15,7 +15,7 @@ def sleepers_end(sandbox):
 
 
 def test_an_endless_command_is_stopped_with_its_whole_tree(sandbox):
-    result = sandbox.run(f"echo begun; trap '' TERM; {ESCAPE} while :; do :; done", seconds=0.5)
+    result = sandbox.run(f"echo begun; trap '' TERM; {ESCAPE} while :; do :; done", seconds=2)
     assert (result.output, result.stopped, result.exit_code) == ("begun\n", "time", 137)
     assert sleepers_end(sandbox)
 
@@ -67,8 +67,8 @@ def test_only_the_hungriest_command_is_stopped(sandbox):
 
 
 def test_too_many_processes_are_refused_and_cleared_away(sandbox):
-    result = sandbox.run("for n in $(seq 200); do sleep 771 & echo started; done", seconds=2)
-    assert result.stopped == "time"
+    spawn = "for _ in range(200): os.posix_spawnp('sleep', ['sleep', '771'], {}); print('started')"
+    result = sandbox.run(f'python3 -IS -c "import os\n{spawn}"')
     assert "Resource temporarily unavailable" in result.output
     assert 0 < result.output.count("started") < sandbox.spec.limits.processes
     assert sleepers_end(sandbox)

@@ -33,6 +33,7 @@ def test_users_are_closed_and_deleted_while_others_use_them(tmp_path):
 
     with served(build(Users(Store(tmp_path / "store"), most_open=3))) as client:
         in_threads(range(100), visit, 12)
+        visit(100)  # the last users to be open may all have been deleted
         paths = {file.path for file in psutil.Process().open_files()}
     assert (
         1
