@@ -6,6 +6,7 @@ from PIL import Image
 from benchmarks import coverage
 from runbook import Memory
 from runbook.cli.demo import SAMPLE
+from runbook.evidence.excerpts import Excerpt
 from tests.support.agents import store  # noqa: F401
 from tests.support.cli import runbook
 from tests.support.pages import cited, page, run
@@ -27,6 +28,18 @@ def test_many_visits_to_one_page_leave_room_for_the_other_side(holding):
     evidence = memory.query("Which buttons has Orders that Invoices lacks?", budget=150)
     assert "button 'Export', 'Print'" in evidence.text and "button 'Archive'" in evidence.text
     assert len(cited(evidence)) == 2
+
+
+def test_a_gap_counts_only_the_lines_that_the_other_state_has(holding):
+    form = ["form 'Filter'", " textbox 'Customer'", " textbox 'Region'"]
+    menu = ["navigation ''", " heading 'Tools'", " link 'Cache'"]
+    opened = page("Invoices", *menu, *form, "heading 'Invoices'")
+    memory = holding(run("a", page("Orders", *form, "heading 'Orders'")), run("b", opened))
+    with memory.haystack() as haystack:
+        first, second = Excerpt.of(haystack, 0), Excerpt.of(haystack, 1)
+        elsewhere = {text: first.citation for _, text in first.view.blocks}
+        shared = len(set(first.lines) & set(second.lines))
+        assert second.body(elsewhere) == [f"… {len(second.lines)} lines, {shared} as in a:0"]
 
 
 def test_a_menu_that_was_opened_once_stands_beside_the_usual_page(holding):

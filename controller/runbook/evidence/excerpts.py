@@ -166,17 +166,21 @@ class Excerpt:
         return line.replace(line.lstrip(), f"+ {line.lstrip()}", 1) if is_new else line
 
     def _gap(self, numbers: list[int], elsewhere: Mapping[str, str]) -> str:
-        """Says how many lines are left out, and where the same lines are quoted."""
+        """Says how many lines are left out, and how many of them are quoted under one state."""
         start = bisect(self.ranges, numbers[0], key=attrgetter("start")) - 1
         stop = bisect(self.ranges, numbers[-1], key=attrgetter("start"))
-        blocks = [text for part, text in self.view.blocks[start:stop] if part != Part.CHROME]
-        places = Counter(elsewhere[text] for text in blocks if text in elsewhere)
+        places = Counter[str]()
+        blocks = zip(self.view.blocks[start:stop], self.ranges[start:stop], strict=True)
+        for (part, text), lines in blocks:
+            if text in elsewhere and part != Part.CHROME:
+                left_out = range(max(lines.start, numbers[0]), min(lines.stop, numbers[-1] + 1))
+                places[elsewhere[text]] += len(left_out)
         del places[self.citation]
         gap = f"… {len(numbers)} line{'s' * (len(numbers) > 1)}"
         if not places:
             return gap
         ((place, count),) = places.most_common(1)
-        return f"{gap}{' ' if count == len(blocks) else ', some '}as in {place}"
+        return f"{gap}{'' if count == len(numbers) else f', {count}'} as in {place}"
 
     def _enclosing(self) -> set[int]:
         """The lines of the forms, menus and tables that hold the chosen ones."""

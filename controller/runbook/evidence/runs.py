@@ -36,7 +36,8 @@ def procedure(haystack: Haystack, run: int, characters: int) -> str:
     unread = f"\n… and {len(states) - MAX_STATES} later states" * (len(states) > MAX_STATES)
     for number, line in enumerate(lines):
         if len(text) + len(line) > characters - 30 - len(unread):
-            return f"{text}\n… {len(lines) - number} more steps{unread}"
+            rest = len(lines) - number
+            return f"{text}\n… {rest} more step{'s' * (rest > 1)}{unread}"
         text += f"\n{line}"
     return text + unread
 

@@ -5,7 +5,7 @@ import re
 from runbook.search.haystack import Haystack
 
 REACH = 5
-SEQUEL = "how it turned out"
+SEQUEL = "what came next"
 
 _PREPARING = re.compile(
     r"(?:fill|clear|select_option|focus|hover|scroll|noop)\b"
