@@ -100,7 +100,13 @@ def test_the_index_version_rises_with_any_change_to_what_is_indexed():
     for view in (view for run in [*runs, LOG] for view in views_of(*run.states)):
         facts, terms = describe(view)
         digest.update(repr((view.lines(), facts, sorted(terms.split()))).encode())
-    assert (INDEX_VERSION, digest.hexdigest()[:12]) == (10, "3c609313ed38")
+    assert (INDEX_VERSION, digest.hexdigest()[:12]) == (11, "3c609313ed38")
+
+
+def test_a_long_line_that_went_is_marked_as_cut():
+    stays = ["heading 'Terms'", "button 'Close'"]
+    _, after = views_of(page("A", *stays, f"link '{'word ' * 40}'"), page("A", *stays))
+    assert [line[-1] for line in after.gone] == ["…"]
 
 
 @pytest.mark.parametrize(

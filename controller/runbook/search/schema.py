@@ -10,7 +10,7 @@ import Stemmer
 from runbook.store.database import Database, run_script, version
 
 # Raise this with any change to the tables, the views or the terms.
-INDEX_VERSION = 10
+INDEX_VERSION = 11
 # Terms are worked out again to delete them, so the stemmer and Unicode must be the same too.
 INDEX_NAME = f"index-{INDEX_VERSION}-{Stemmer.version()}-{unicodedata.unidata_version}.db"
 

@@ -166,7 +166,8 @@ def _note_changes(view: View, before: View) -> None:
     appeared = [number for number, line in enumerate(now) if line not in past]
     if len(appeared) < 0.8 * len(now):
         view.appeared = appeared
-        view.gone = [line[:160] for line in then if line not in present][:40]
+        gone = [line for line in then if line not in present]
+        view.gone = [one_line(line, 160) for line in gone[:40]]
 
 
 def _named_action(action: str, tree_before: str) -> str:
