@@ -36,6 +36,10 @@ CODE = Trajectory(
         ),
     ],
 )
+ROWS = [f"heading 'Row {n}'" for n in range(12)]
+SORTED = Trajectory(
+    id="sorted", states=[page("List", *rows) for rows in (ROWS, ROWS[::-1], ROWS[:2])]
+)
 ODD = Trajectory(id=ODD_ID, states=[State(kind="message", observation="zebra " + "a" * 60 + "!")])
 
 
@@ -47,6 +51,7 @@ def sh(request, store):
             memory.insert(LONG)
             memory.insert(ODD)
             memory.insert(CODE)
+            memory.insert(SORTED)
             with memory.haystack() as haystack:
                 inquiry = Inquiry(haystack, QUESTION)
             with memory.crew.workspace(inquiry, "outside", Trace(QUESTION, "agent")) as workspace:
@@ -197,7 +202,13 @@ def test_show_gives_a_span_as_differences_and_a_state_as_recorded(sh):
     assert re.search(r"\[\w+\] button 'Create ticket'", sh("show report-defect:1 --raw"))
 
 
+def test_show_does_not_call_rows_in_a_new_order_the_same(sh):
+    second = sh("show sorted:0-1").partition("## sorted:1")[2]
+    assert re.findall(r"'Row (\d+)'", second) == [str(n) for n in range(11, -1, -1)]
+
+
 def test_show_says_what_it_cut(sh):
+    assert sh("show sorted:2").endswith("[cut: more lines went; see `changes`]")
     output = sh("show long:0")
     assert len(output) < 12_200
     assert re.search(r"\[cut: \d+ more lines; name one state, with --lines\]$", output)
@@ -282,7 +293,7 @@ def test_the_manifests(sh):
     runs = sh("grep -A6 '^## report-defect' manifests/trajectories.md")
     for fact in ("success", "goal: Report a critical", "click link 'NEW TICKET'"):
         assert fact in runs
-    assert sh("grep -c '^## ' manifests/trajectories.md") == sh("ls trajectories | wc -l") == "15"
+    assert sh("grep -c '^## ' manifests/trajectories.md") == sh("ls trajectories | wc -l") == "16"
     (page,) = sh("grep '^- New Ticket' manifests/atlas.md").split("\n")
     for fact in ("report-defect:1", "reached by: click link 'NEW TICKET'", "textbox 'Summary:'"):
         assert fact in page
