@@ -11,10 +11,14 @@ START = r"(?:^\d+:\d+\| *(?:\$ |\d+[→\t] *)?)"
 
 
 def grep(pattern, file, most):
-    """For each file, or only that one, `STATE:LINE` of its first matches."""
+    """The first lines that match in each file, or only in that one."""
     boundary = r"(?-u:\b)" if pattern.isascii() else r"\b"
     options = ["-H", f"-m{most}", f"./{file}"]
-    output = _matching(options, _on_text(pattern, boundary), _on_text(pattern, r"\b"))
+    return _matching(options, _on_text(pattern, boundary), _on_text(pattern, r"\b"))
+
+
+def places_in(output):
+    """For each file, `STATE:LINE` of its matches."""
     found = {}
     for line in output.split(b"\n"):
         name, _, place = line[2 : line.find(b"|")].partition(b":")
@@ -23,11 +27,14 @@ def grep(pattern, file, most):
     return found
 
 
-def in_thought(pattern, file, state):
-    """The part of a state's thought around its first match, if it has one."""
+def in_thought(pattern, output, file, state):
+    """The part of a state's thought around its first match, unless its header matched."""
+    place = f"./{file}:{state}:0|".encode()
+    if not output.startswith(place + b"thought: ", output.find(place)):
+        return ""
     whole = rf"^{state}:0\|thought: .*?(?:{pattern}).{{0,50}}"
-    output = _matching(["-o", f"./{file}"], whole, whole)
-    return output.decode(errors="replace").rstrip("\n").partition("|thought: ")[2][-200:]
+    found = _matching(["-o", f"./{file}"], whole, whole)
+    return found.decode(errors="replace").rstrip("\n").partition("|thought: ")[2][-200:]
 
 
 def _matching(options, for_ripgrep, for_grep):
