@@ -22,11 +22,11 @@ class Allowance:
         self._clock, self._started = clock, clock()
 
     def seconds_left(self) -> float:
-        return self._settings.max_seconds - (self._clock() - self._started)
+        return self._settings.max_seconds - self._elapsed()
 
     def seconds_for_commands(self) -> float:
         """A command must not use up the time that the model needs to submit."""
-        return self._settings.max_seconds * WRAP_UP_SHARE - (self._clock() - self._started)
+        return self._settings.max_seconds * WRAP_UP_SHARE - self._elapsed()
 
     def must_submit(self, max_turns: int) -> bool:
         """Whether the next call should be the one that submits."""
@@ -44,8 +44,10 @@ class Allowance:
     def _spent(self) -> float:
         """The share that is used of the time or of the tokens, whichever is larger."""
         tokens = sum(turn.input_tokens + turn.output_tokens for turn in self._trace.turns)
-        seconds = self._clock() - self._started
-        return max(tokens / self._settings.max_tokens, seconds / self._settings.max_seconds)
+        return max(tokens / self._settings.max_tokens, self._elapsed() / self._settings.max_seconds)
+
+    def _elapsed(self) -> float:
+        return self._clock() - self._started
 
 
 def explained(failure: AgentError, last: Reply | None) -> AgentError:
