@@ -173,8 +173,9 @@ def test_help_cuts_no_summary_short(group, monkeypatch):
 
 def test_a_model_that_cannot_be_reached():
     with dead_address() as address:
-        flags = ["--mode", "quick", "--model", "scripted", "--base-url", f"http://{address}/v1"]
-        assert address in confined("query", "cart", *flags, status=1).stderr
+        url = f"http://{address}/v1"
+        flags = ["--mode", "quick", "--model", "scripted", "--base-url", url]
+        assert url in confined("query", "cart", *flags, status=1).stderr
 
 
 def test_a_question_may_start_with_a_hyphen_and_hold_any_bytes():
